@@ -1,0 +1,1 @@
+"""verified-delivery: a merge bot that verifies before and after it merges."""

@@ -1,0 +1,1 @@
+"""The rules of a delivery. Nothing here does I/O."""

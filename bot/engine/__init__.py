@@ -1,0 +1,1 @@
+"""The pass (read, decide, act, record) and the handoff stores."""

@@ -1,0 +1,1 @@
+"""Webhook intake, the work queue, the sweep and the web pages."""
