@@ -1,0 +1,149 @@
+"""One identity's rate limits: those GitHub reports, and the secondary ones it only documents."""
+
+import asyncio
+import re
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+from gidgethub.sansio import RateLimit
+
+from bot.github.errors import RateLimited
+
+CONCURRENT_REQUESTS = 90
+REST_POINTS_A_MINUTE = 900
+GRAPHQL_POINTS_A_MINUTE = 2000
+CREATIONS_A_MINUTE = 80
+CREATIONS_AN_HOUR = 500
+WRITE_POINTS = 5
+# Reads stop short of a limit, so that a pass that has read can still write.
+READ_SHARE = 0.9
+# A read sits out a wait this short. A write never waits, because its evidence would age.
+SHORT_WAIT = 1.5
+# GitHub asks for a minute, then longer, when a limit comes with no time.
+FIRST_BLIND_PAUSE = 60.0
+LONGEST_PAUSE = 3600.0
+
+_REPOSITORY = re.compile(r"^/?repos/[^/]+/[^/]+")
+_CREATING_PATH = re.compile(r"/(comments|issues|pulls|reviews|replies)$")
+_CREATING_MUTATION = re.compile(
+    r"\b(addComment|addPullRequestReview\w*|createIssue|createPullRequest|revertPullRequest)\s*\("
+    r"[^)]*\)\s*(?:@include\(if:\s*\$(\w+)\))?"
+)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What one request counts against."""
+
+    resource: str
+    endpoint: str
+    write: bool
+    creations: int = 0
+
+    @classmethod
+    def of_rest(cls, method: str, path: str) -> "Cost":
+        family = _REPOSITORY.sub("", path).lstrip("/").partition("/")[0]
+        creates = method == "POST" and _CREATING_PATH.search(path) is not None
+        return cls("core", f"{method} {family}", method != "GET", int(creates))
+
+    @classmethod
+    def of_mutation(cls, document: str, variables: dict[str, object]) -> "Cost":
+        switches = [switch for _, switch in _CREATING_MUTATION.findall(document)]
+        creations = sum(1 for switch in switches if not switch or variables.get(switch))
+        return cls("graphql", "graphql", True, creations)
+
+
+QUERY = Cost("graphql", "graphql", False)
+
+
+class Window:
+    """At most `size` points in any `seconds`."""
+
+    def __init__(self, size: int, seconds: float) -> None:
+        self._size = size
+        self._seconds = seconds
+        self._expiries: deque[float] = deque()
+
+    def wait(self, points: int, now: float, share: float = 1.0) -> float:
+        """Seconds until `points` more fit into `share` of the window."""
+        while self._expiries and self._expiries[0] <= now:
+            self._expiries.popleft()
+        excess = min(len(self._expiries) + points - int(self._size * share), len(self._expiries))
+        return self._expiries[excess - 1] - now if excess > 0 else 0.0
+
+    def spend(self, points: int, now: float) -> None:
+        self._expiries.extend([now + self._seconds] * points)
+
+
+class Limits:
+    def __init__(self, pacing: bool = True) -> None:
+        self.slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+        self.quota: dict[str, RateLimit] = {}
+        self._pacing = pacing
+        self._skipped = 0.0
+        self._paused_until: dict[str | None, float] = {}
+        self._blind_pause = FIRST_BLIND_PAUSE
+        self._endpoints: LRUCache[str, Window] = LRUCache(64)
+        self._creations = (Window(CREATIONS_A_MINUTE, 60), Window(CREATIONS_AN_HOUR, 3600))
+
+    def advance(self, seconds: float) -> None:
+        """Act as though `seconds` had passed."""
+        self._skipped += seconds
+
+    async def admit(self, cost: Cost) -> None:
+        """Count a request that is about to be sent, or raise RateLimited."""
+        charges = self._charges(cost)
+        wait = self._wait(cost, charges)
+        if 0 < wait <= SHORT_WAIT and not cost.write:
+            await asyncio.sleep(wait + 0.01)
+            wait = self._wait(cost, charges)
+        if wait > 0:
+            raise RateLimited("waiting for GitHub's rate limit", wait)
+        for window, points in charges:
+            window.spend(points, self._now())
+
+    def record(self, resource: str, quota: RateLimit | None, github_time: float) -> None:
+        """Note what an answer says is left, and stop asking when that is nothing."""
+        if quota is None:
+            return
+        self.quota[resource] = quota
+        if quota.remaining <= 0:
+            self._pause(resource, quota.reset_datetime.timestamp() - github_time + 1)
+
+    def hit(self, resource: str, retry_after: float | None) -> float:
+        """GitHub refused a request for a limit. Returns the seconds to wait."""
+        if retry_after is not None:
+            self._pause(None, retry_after)
+        elif self._paused_for(resource) <= 0:
+            self._pause(None, self._blind_pause)
+            self._blind_pause = min(self._blind_pause * 2, LONGEST_PAUSE)
+        return max(self._paused_for(resource), 0.0)
+
+    def passed(self) -> None:
+        self._blind_pause = FIRST_BLIND_PAUSE
+
+    def _now(self) -> float:
+        return time.monotonic() + self._skipped
+
+    def _pause(self, resource: str | None, seconds: float) -> None:
+        until = self._now() + min(seconds, LONGEST_PAUSE)
+        self._paused_until[resource] = max(until, self._paused_until.get(resource, 0.0))
+
+    def _paused_for(self, resource: str) -> float:
+        return max(self._paused_until.get(name, 0.0) for name in (None, resource)) - self._now()
+
+    def _charges(self, cost: Cost) -> list[tuple[Window, int]]:
+        if not self._pacing:
+            return []
+        size = GRAPHQL_POINTS_A_MINUTE if cost.resource == "graphql" else REST_POINTS_A_MINUTE
+        if cost.endpoint not in self._endpoints:
+            self._endpoints[cost.endpoint] = Window(size, 60)
+        points = (self._endpoints[cost.endpoint], WRITE_POINTS if cost.write else 1)
+        return [points, *((w, cost.creations) for w in self._creations if cost.creations)]
+
+    def _wait(self, cost: Cost, charges: list[tuple[Window, int]]) -> float:
+        share = 1.0 if cost.write else READ_SHARE
+        waits = [window.wait(points, self._now(), share) for window, points in charges]
+        return max([self._paused_for(cost.resource), *waits])
