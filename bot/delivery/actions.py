@@ -1,0 +1,50 @@
+"""The changes to a repository that a decision can ask for."""
+
+from msgspec import Struct
+
+from bot.delivery.directive import Method
+
+
+class Action(Struct, frozen=True):
+    @property
+    def name(self) -> str:
+        """Its key in `Handoff.refused`."""
+        return type(self).__name__
+
+
+class Merge(Action, frozen=True):
+    sha: str
+    method: Method
+    title: str | None
+    body: str | None
+
+
+class Enqueue(Action, frozen=True):
+    sha: str
+
+
+class Dequeue(Action, frozen=True):
+    pass
+
+
+class PassGroup(Action, frozen=True):
+    """Report our check as passed on a commit of the merge queue."""
+
+    sha: str
+
+
+class UpdateBranch(Action, frozen=True):
+    sha: str
+
+
+class Rerun(Action, frozen=True):
+    run_ids: tuple[int, ...]
+
+
+class Revert(Action, frozen=True):
+    sha: str
+    evidence: str
+
+
+class DeleteBranch(Action, frozen=True):
+    id: str

@@ -1,0 +1,110 @@
+"""What rules may ask beyond the snapshot. Each costs requests, so it is fetched only if asked."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from bot.delivery.handoff import Handoff
+from bot.delivery.policy import Role
+from bot.delivery.snapshot import Commit, Question, Requirement
+
+
+class RoleOf(Question[Role], frozen=True):
+    login: str
+
+
+class InstalledAt(Question[datetime], frozen=True):
+    pass
+
+
+class ClassicChecks(Question[tuple[Requirement, ...]], frozen=True):
+    """The checks that classic protection requires, with the apps that they are pinned to."""
+
+    base: str
+
+
+class Alert(Struct, frozen=True):
+    number: int
+    url: str
+    rule: str
+    dismissed: bool
+    dismissed_by: str
+
+
+class Alerts(Question[tuple[Alert, ...] | None], frozen=True):
+    """Open and dismissed alerts that the pull request adds to `base`; None without scanning."""
+
+    base: str
+
+
+class Analysis(Struct, frozen=True):
+    sha: str
+    at: datetime
+
+
+class Analyses(Question[tuple[Analysis, ...] | None], frozen=True):
+    """Code scanning analyses of the pull request; None if the repository has none at all."""
+
+
+class FailedStatuses(Question[frozenset[str]], frozen=True):
+    """The commit statuses that have ever failed on a commit."""
+
+    sha: str
+
+
+class CommitAt(Question[Commit | None], frozen=True):
+    revision: str
+
+
+class Since(Question[tuple[str, ...] | None], frozen=True):
+    """The messages of the commits from `sha` to `tip`; None if `tip` does not contain `sha`."""
+
+    sha: str
+    tip: str
+
+
+class Differences(Question[tuple[str, ...] | None], frozen=True):
+    """The files in which `before`..`after` is not the change of `head`; None if unreadable."""
+
+    before: str
+    after: str
+    head: str
+
+
+class Other(Struct, frozen=True):
+    number: int
+    is_open: bool
+    merged: bool
+    branch: str | None
+    active: bool
+    handoff: Handoff | None
+
+
+class Dependency(Question[Other | None], frozen=True):
+    number: int
+
+
+class UsersOfBranch(Question[tuple[int, ...]], frozen=True):
+    """Open pull requests that have the branch as their base or head."""
+
+    branch: str
+
+
+class RevertOf(Question[int | None], frozen=True):
+    """The number of the pull request that we opened to revert a merge commit."""
+
+    sha: str
+
+
+class Place(Struct, frozen=True, order=True, array_like=True):
+    """A place in a waiting line. The lowest goes first."""
+
+    awaits_update: bool
+    ordinary: bool
+    since: datetime
+    sequence: int
+    number: int
+
+
+class Line(Question[tuple[Place, ...]], frozen=True):
+    base: str

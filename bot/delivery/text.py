@@ -1,0 +1,54 @@
+"""Pieces of Markdown in which other people's words stay words.
+
+Gates write their evidence as one line of Markdown. Anything that came from a user goes through
+`code`, so that it cannot format, link, mention or hide. A SHA is written bare and in full, which
+GitHub shows as a short link.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from urllib.parse import quote
+
+LISTED = 10
+
+
+def code(words: str, limit: int = 200) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in words[: limit + 1])
+    line = " ".join(printable.split()) or " "
+    if len(words) > limit:
+        line = line[:limit] + "…"
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    pad = " " if "`" in line else ""
+    return f"{fence}{pad}{line}{pad}{fence}"
+
+
+def link(label: str, url: str) -> str:
+    """`label` is already Markdown. Anything but a web address of sane length is left unlinked."""
+    if not url.startswith(("https://", "http://")) or len(url) > 500:
+        return label
+    return f"[{label}]({quote(url, safe=':/?#@&=+%,;~')})"
+
+
+def listing(items: Iterable[str], limit: int = 4) -> str:
+    """`a, b and c`, or `a, b, c, d and 7 more`."""
+    words = list(dict.fromkeys(items))
+    if len(words) > limit + 1:
+        words = [*words[:limit], f"{len(words) - limit} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def capped(lines: Sequence[str]) -> tuple[str, ...]:
+    if len(lines) <= LISTED:
+        return tuple(lines)
+    return (*lines[:LISTED], f"and {len(lines) - LISTED} more")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing."""
+    near = get_close_matches(word.lower()[:50], list(known), n=1)
+    return f" Did you mean {code(near[0])}?" if near else ""

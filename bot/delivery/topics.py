@@ -1,0 +1,20 @@
+"""Things in a repository, besides its own pull request, on which a delivery can wait."""
+
+ALERTS = "alerts"
+FREEZE = "freeze"
+POLICY = "policy"
+
+
+def commit(sha: str) -> str:
+    """The checks of a commit."""
+    return f"commit:{sha}"
+
+
+def branch(name: str) -> str:
+    """A branch moves."""
+    return f"branch:{name}"
+
+
+def pull(number: int) -> str:
+    """A pull request closes, leaves the line or ends its delivery."""
+    return f"pull:{number}"
