@@ -1,0 +1,201 @@
+"""Finds one installation's open deliveries and unanswered commands, from GitHub alone."""
+
+import asyncio
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import structlog
+
+from bot.engine.work import Board, Key, Signal
+from bot.github import survey
+from bot.github.auth import NoAccess
+from bot.github.client import GitHub
+from bot.github.errors import GitHubError, RateLimited, Refused, Unavailable
+from bot.github.limits import Window
+
+log = structlog.get_logger()
+
+COMMAND_LIFE = timedelta(days=1)
+# Timestamps are whole seconds and replicas lag, so a change this fresh may hide another.
+UNSETTLED = timedelta(seconds=2)
+# Open deliveries read in full by one sweep, beyond those whose fingerprint changed.
+FULL_READS = 20
+REPOSITORIES_AT_ONCE = 8
+# For REST and for GraphQL, which leaves passes room inside the secondary limits.
+REQUESTS_A_MINUTE = 800
+# The share of the hourly quota that the sweep leaves to passes.
+RESERVE = 0.1
+
+CHANGE = Signal("change")
+
+
+class _Seen(NamedTuple):
+    """`settled_at` is None when the pull request must be read again, whatever its timestamp."""
+
+    settled_at: datetime | None
+    mentions: frozenset[str]
+
+
+_UNSEEN = _Seen(None, frozenset())
+
+
+@dataclass(slots=True)
+class _Repository:
+    etag: str | None = None
+    settled: bool = True
+    seen: dict[int, _Seen] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _Delivery:
+    id: str
+    fingerprint: bytes | None
+    read_at: float
+
+
+class InstallationSweep:
+    """It remembers what it still owes, so a run that fails is continued by the next."""
+
+    def __init__(self, id: int, github: GitHub, board: Board, pacing: bool = True) -> None:
+        self._id = id
+        self._github = github
+        self._board = board
+        self._repositories: dict[str, _Repository] = {}
+        self._deliveries: dict[Key, _Delivery] = {}
+        self._asked_all = self._owes_listing = self._owes_refresh = False
+        self._asked: set[str] = set()
+        self._owed: dict[str, None] = {}
+        self._pace = {r: Window(REQUESTS_A_MINUTE, 60) for r in ("core", "graphql") if pacing}
+
+    def ask(self, repositories: Collection[str] | None = None) -> None:
+        """Have the next run cover these repositories, or everything."""
+        if repositories is None:
+            self._asked_all = True
+        else:
+            self._asked.update(repositories)
+
+    async def run(self) -> None:
+        """Raises Unavailable when some of the work is left."""
+        if self._asked_all:
+            self._owes_listing = self._owes_refresh = True
+        self._owed.update(dict.fromkeys(self._asked))
+        self._asked_all, self._asked = False, set()
+        if self._owes_listing:
+            await self._list()
+        if self._owes_refresh:
+            await self._refresh()
+        names, faults = iter(list(self._owed)), list[Exception]()
+        await asyncio.gather(*(self._work(names, faults) for _ in range(REPOSITORIES_AT_ONCE)))
+        if faults:
+            raise next(filter(_stops_everything, faults), faults[0])
+
+    async def _list(self) -> None:
+        names = dict.fromkeys(await survey.repositories(self._github))
+        self._repositories = {n: r for n, r in self._repositories.items() if n in names}
+        self._deliveries = {k: d for k, d in self._deliveries.items() if k.repository in names}
+        self._owed = {name: None for name in self._owed if name in names} | names
+        self._owes_listing = False
+
+    async def _refresh(self) -> None:
+        """Wake the known deliveries that changed, and those read longest ago."""
+        by_age = sorted(self._deliveries.items(), key=lambda item: item[1].read_at)
+        prints = await self._fingerprints([delivery.id for _, delivery in by_age], len(by_age))
+        for place, (key, delivery) in enumerate(by_age):
+            fingerprint = prints.get(delivery.id, delivery.fingerprint)
+            if place < FULL_READS or fingerprint != delivery.fingerprint:
+                await self._read(key, delivery.id, fingerprint)
+        self._owes_refresh = False
+
+    async def _work(self, names: Iterator[str], faults: list[Exception]) -> None:
+        for name in names:
+            if any(map(_stops_everything, faults)):
+                return
+            try:
+                await self._sweep(name)
+            except Refused as error:
+                log.warning("cannot sweep a repository", repository=name, reason=str(error))
+            except Exception as error:
+                faults.append(error)
+                continue
+            del self._owed[name]
+
+    async def _sweep(self, name: str) -> None:
+        known = self._repositories.setdefault(name, _Repository())
+        await self._spend("core")
+        probe = await survey.probe(self._github, name, known.etag)
+        if probe.changed or not known.settled:
+            await self._spend("graphql")
+            now = self._github.now()
+            found = await survey.survey(self._github, name, now - COMMAND_LIFE)
+            await self._track(name, found.active)
+            others = [pull for pull in found.recent if pull.number not in found.active]
+            known.seen = await self._notice(name, others, known.seen, now)
+            known.settled = all(pull.at < now - UNSETTLED for pull in found.recent)
+        known.etag = probe.etag
+
+    async def _track(self, name: str, active: dict[int, str]) -> None:
+        """Wake the deliveries that are new to us, which restores their topics and timers."""
+        keys = {Key(self._id, name, number): id for number, id in active.items()}
+        for key in [key for key in self._deliveries if key.repository == name and key not in keys]:
+            del self._deliveries[key]
+        new = {key: id for key, id in keys.items() if key not in self._deliveries}
+        prints = await self._fingerprints(new.values(), len(self._deliveries) + len(new))
+        for key, id in new.items():
+            await self._read(key, id, prints.get(id))
+
+    async def _notice(
+        self, name: str, pulls: list[survey.Updated], before: dict[int, _Seen], now: datetime
+    ) -> dict[int, _Seen]:
+        """Wake pull requests with no open delivery that changed, or that may hold a command."""
+        seen = {pull.number: before.get(pull.number, _UNSEEN) for pull in pulls}
+        changed = [pull for pull in pulls if seen[pull.number].settled_at != pull.at]
+        if not changed:
+            return seen
+        await self._spend("graphql")
+        found = await survey.mentions(self._github, [p.id for p in changed], now - COMMAND_LIFE)
+        for pull in changed:
+            key, mentions = Key(self._id, name, pull.number), found.get(pull.id, frozenset())
+            if mentions - seen[pull.number].mentions:
+                await self._board.wake(key)
+            elif pull.open:
+                await self._board.wake(key, CHANGE)
+            seen[pull.number] = _Seen(pull.at if pull.at < now - UNSETTLED else None, mentions)
+        return seen
+
+    async def _fingerprints(self, ids: Collection[str], deliveries: int) -> dict[str, bytes]:
+        """None are needed while every delivery is read in full."""
+        if not ids or deliveries <= FULL_READS:
+            return {}
+        await self._spend("graphql")
+        try:
+            return await survey.fingerprints(self._github, ids)
+        except GitHubError as error:
+            if _stops_everything(error):
+                raise
+            log.warning("cannot fingerprint deliveries", reason=str(error))
+            return {}
+
+    async def _read(self, key: Key, id: str, fingerprint: bytes | None) -> None:
+        await self._board.wake(key)
+        self._deliveries[key] = _Delivery(id, fingerprint, time.monotonic())
+
+    async def _spend(self, resource: str) -> None:
+        quota = self._github.limits.quota.get(resource)
+        if quota is not None and quota.remaining < quota.limit * RESERVE:
+            wait = (quota.reset_datetime - self._github.now()).total_seconds()
+            if wait > 0:
+                raise RateLimited("the quota that is left is kept for deliveries", wait)
+        if window := self._pace.get(resource):
+            while (wait := window.wait(1, time.monotonic())) > 0:
+                await asyncio.sleep(wait)
+            window.spend(1, time.monotonic())
+
+
+def _stops_everything(fault: Exception) -> bool:
+    """Whether the other repositories would only meet the same fault."""
+    return isinstance(fault, NoAccess) or (
+        isinstance(fault, Unavailable) and bool(fault.retry_after)
+    )

@@ -1,0 +1,31 @@
+"""The server as a process: it runs until SIGTERM or Ctrl-C."""
+
+import asyncio
+import signal
+
+import structlog
+
+from bot.server import logs
+from bot.server.app import Server
+from bot.server.keys import STRONG_LENGTH
+from bot.server.settings import Settings
+
+log = structlog.get_logger()
+
+
+async def serve(settings: Settings) -> None:
+    """Raises SettingsError when the server cannot start."""
+    logs.configure(settings.log_level, settings.secrets())
+    loop, asked_to_stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, asked_to_stop.set)
+    server = Server(settings)
+    await server.start()
+    queue = "redis" if settings.redis_url else "memory"
+    log.info("listening", url=server.url, app=settings.app_id, api=settings.urls.api, queue=queue)
+    if any(len(key) < STRONG_LENGTH for key in settings.handoff_keys):
+        log.warning(f"a key in HANDOFF_KEYS has fewer than {STRONG_LENGTH} characters")
+    await asked_to_stop.wait()
+    log.info("stopping")
+    await server.stop()
+    log.info("stopped")

@@ -1,0 +1,112 @@
+"""Sweeps every installation, each at its own pace and with its own retries."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from bot.engine.work import Key, Signal
+from bot.github.auth import App
+from bot.server.installation_sweep import InstallationSweep
+from bot.server.memory_queue import MemoryQueue
+from bot.server.queue import Capacity, Runner, WorkQueue, finish
+
+EVENTS = ("installation", "installation_repositories")
+INSTALLATIONS_AT_ONCE = 32
+
+
+def _step(installation: int) -> Key:
+    return Key(installation, "", 0)
+
+
+_LISTING = _step(0)
+
+
+class _Installation(msgspec.Struct):
+    id: int
+
+
+class _Repository(msgspec.Struct):
+    full_name: str
+
+
+class _Event(msgspec.Struct):
+    action: str
+    installation: _Installation
+    repositories_added: list[_Repository] = []
+
+
+class Sweeper:
+    def __init__(self, app: App, queue: WorkQueue, interval: float, pacing: bool = True) -> None:
+        self._app = app
+        self._queue = queue
+        self._interval = interval
+        self._pacing = pacing
+        self._installations: dict[int, InstallationSweep] = {}
+        # A private queue, whose keys are installations, gives each its own turn and backoff.
+        self._steps = MemoryQueue(Capacity(workers=INSTALLATIONS_AT_ONCE))
+        self._ticker: asyncio.Task[None] | None = None
+
+    async def start(self, observe: Callable[[str, float], None]) -> None:
+        await self._steps.start(Runner(self._run, observe))
+        self._ticker = asyncio.create_task(self._tick())
+
+    async def stop(self) -> None:
+        await finish([self._ticker] if self._ticker else [], 0)
+        await self._steps.stop(0)
+
+    def begin(self) -> None:
+        self._steps.deliver(_LISTING)
+
+    def rebuild(self) -> None:
+        """Sweep as though for the first time, which wakes every open delivery."""
+        self._installations.clear()
+        self.begin()
+
+    async def idle(self) -> None:
+        """Return once no step is queued or running. One that waits for a retry does not count."""
+        await self._steps.idle()
+
+    async def advance(self, seconds: float) -> None:
+        await self._steps.advance(seconds)
+
+    async def receive(self, _event: str, body: bytes) -> None:
+        """An installation, its permissions or its repositories changed."""
+        event = msgspec.json.decode(body, type=_Event)
+        id = event.installation.id
+        self._app.forget_token(id)
+        if event.action == "added":
+            self._ask(id, [repository.full_name for repository in event.repositories_added])
+        elif event.action != "removed":
+            self._installations.pop(id, None)
+            if event.action not in ("deleted", "suspend"):
+                self._ask(id)
+
+    def _ask(self, id: int, repositories: list[str] | None = None) -> None:
+        if id not in self._installations:
+            github = self._app.installation(id)
+            self._installations[id] = InstallationSweep(id, github, self._queue, self._pacing)
+        self._installations[id].ask(repositories)
+        self._steps.deliver(_step(id))
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(self._interval)
+            if self._queue.sweeps:
+                self.begin()
+
+    async def _run(self, key: Key, _signals: Sequence[Signal]) -> None:
+        if key == _LISTING:
+            await self._list()
+        elif sweep := self._installations.get(key.installation):
+            await sweep.run()
+
+    async def _list(self) -> None:
+        known = set(self._installations)
+        live = [
+            each["id"] for each in await self._app.installations() if not each.get("suspended_at")
+        ]
+        for id in known.difference(live):
+            self._installations.pop(id, None)
+        for id in live:
+            self._ask(id)
