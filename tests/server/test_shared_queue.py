@@ -1,0 +1,116 @@
+"""Several instances on one Redis."""
+
+import asyncio
+
+import pytest
+
+from bot.engine.work import LOOK, Key, Signal
+from bot.github.errors import Unavailable
+from bot.server.queue import Capacity
+from bot.server.redis_queue import RedisQueue
+from tests.server.support import Passes, until
+
+A = Key(1, "acme/shop", 1)
+CHANGE = Signal("change")
+
+
+@pytest.fixture
+async def instance(redis):
+    queues = []
+
+    async def started(passes, lease=5, app_id=7, **limits):
+        queue = RedisQueue(redis.url, app_id, Capacity(**limits), lease)
+        queue.rebuilds = []
+        queues.append(queue)
+        await queue.start(passes.runner, lambda: queue.rebuilds.append(True))
+        return queue
+
+    yield started
+    for queue in queues:
+        await queue.stop(0)
+
+
+async def test_no_signal_is_lost_and_no_key_runs_twice_at_once(instance, passes):
+    queues = [await instance(passes, per_installation=3) for _ in range(3)]
+    keys = [Key(1, "acme/shop", number) for number in range(6)]
+    sent = [Signal("check", name=str(n)) for n in range(30)]
+
+    async def send(key):
+        for n, signal in enumerate(sent):
+            await queues[n % 3].wake(key, signal)
+
+    await asyncio.gather(*map(send, keys))
+    await queues[0].idle()
+
+    assert not passes.overlapped
+    for key in keys:
+        assert [signal for batch in passes.signals[key] for signal in batch] == sent
+
+
+async def test_a_slow_pass_is_left_alone_and_a_killed_one_is_taken_over(instance, passes):
+    doomed = await instance(passes, lease=0.8)
+    passes.held.add(A)
+    await doomed.wake(A, CHANGE)
+    await until(lambda: passes.running)
+    others = Passes()
+    survivor = await instance(others, lease=0.8)
+    await asyncio.sleep(1.8)
+    assert others.order == []
+
+    await doomed.stop(0)
+    await survivor.wake(A, CHANGE)
+    await survivor.idle()
+
+    assert others.signals[A] == [[LOOK, CHANGE]]
+
+
+async def test_one_instance_sweeps_and_another_takes_its_place(instance, passes):
+    first, second = await instance(passes), await instance(passes)
+    assert (first.sweeps, second.sweeps) == (True, False)
+    assert first.rebuilds and not second.rebuilds
+
+    await first.stop(1)
+
+    await until(lambda: second.rebuilds)
+    assert second.sweeps
+
+
+async def test_a_flush_asks_for_a_rebuild_and_doubles_no_running_pass(redis, instance, passes):
+    queue = await instance(passes)
+    passes.held.add(A)
+    await queue.wake(A)
+    await until(lambda: passes.running)
+    queue.rebuilds.clear()
+
+    redis.flush()
+    await queue.wake(A)
+    await until(lambda: queue.rebuilds)
+    passes.held.clear()
+    await queue.idle()
+
+    assert passes.order == [A, A]
+    assert not passes.overlapped
+
+
+async def test_work_goes_on_after_redis_restarts(redis, instance, passes):
+    queue = await instance(passes)
+    queue.rebuilds.clear()
+    redis.kill()
+    with pytest.raises(Unavailable, match="Redis"):
+        await queue.wake(A)
+
+    redis.start()
+    await until(lambda: queue.rebuilds)
+    await queue.wake(A)
+    await queue.idle()
+    assert passes.order == [A]
+
+
+async def test_two_apps_can_share_a_redis(instance, passes):
+    theirs = Passes()
+    await instance(theirs, app_id=8)
+    ours = await instance(passes)
+    await ours.wake(A)
+    await ours.idle()
+    assert ours.sweeps
+    assert (passes.order, theirs.order) == ([A], [])

@@ -1,0 +1,43 @@
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from bot.github.auth import App
+from bot.github.urls import Urls
+from bot.github.wire import Wire
+from tests.transport.scripted import Scripted
+
+
+@pytest.fixture(scope="session")
+def key():
+    return rsa.generate_private_key(65537, 2048)
+
+
+@pytest.fixture
+async def remote(aiohttp_server, key):
+    scripted = Scripted(key.public_key())
+    server = await aiohttp_server(scripted.application)
+    scripted.url = str(server.make_url("")).rstrip("/")
+    return scripted
+
+
+@pytest.fixture
+async def connect(key):
+    wires = []
+
+    def app_at(url, **options):
+        wires.append(Wire(Urls.of(url), **options))
+        return App(wires[-1], 7, key)
+
+    yield app_at
+    for wire in wires:
+        await wire.close()
+
+
+@pytest.fixture
+async def app(remote, connect):
+    return connect(remote.url)
+
+
+@pytest.fixture
+def github(app):
+    return app.installation(1)
