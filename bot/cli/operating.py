@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from bot.server.settings import Settings
 
 EnvFile = Annotated[
     Path, typer.Option("--env-file", metavar="FILE", help="The file that holds the settings.")
@@ -22,3 +25,11 @@ def one_line_errors() -> Iterator[None]:
     except SettingsError as error:
         typer.echo(f"deliver: {error}", err=True)
         raise typer.Exit(2) from None
+
+
+def load_settings(env_file: Path) -> "Settings":
+    from bot.server.environment import environment
+    from bot.server.settings import Settings
+
+    with one_line_errors():
+        return Settings.from_env(environment(env_file))

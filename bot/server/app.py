@@ -12,8 +12,8 @@ from bot.github.errors import Unavailable
 from bot.github.wire import Wire
 from bot.server import metrics, pages, routing, sweep
 from bot.server.intake import MAX_PAYLOAD, Intake, Receiver
-from bot.server.memory_queue import MemoryQueue
 from bot.server.queue import Runner, WorkQueue
+from bot.server.queue_choice import open_queue
 from bot.server.settings import Settings, SettingsError
 
 log = structlog.get_logger()
@@ -69,7 +69,7 @@ class Server:
         wire = Wire(settings.urls, self._metrics.requested)
         cleanup.push_async_callback(wire.close)
         self.app = App(wire, settings.app_id, settings.private_key, settings.pacing)
-        self.queue = _queue(settings)
+        self.queue = open_queue(settings)
         cleanup.push_async_callback(lambda: self.queue.stop(self._grace))
         self.engine = AppEngine(
             self.app, self.queue, settings.handoff_keys, settings.public_url, self._metrics
@@ -130,18 +130,3 @@ class Server:
             backlog = await self.queue.backlog()
         body = self._metrics.render(backlog)
         return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
-
-
-def _queue(settings: Settings) -> WorkQueue:
-    if not settings.redis_url:
-        return MemoryQueue()
-    try:
-        from bot.server.redis_queue import RedisQueue
-    except ImportError:
-        raise SettingsError(
-            "REDIS_URL needs the redis extra: pip install 'verified-delivery[redis]'"
-        ) from None
-    try:
-        return RedisQueue(settings.redis_url, settings.app_id)
-    except (ValueError, TypeError):
-        raise SettingsError("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0") from None

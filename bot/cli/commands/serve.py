@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from bot.cli.operating import EnvFile, one_line_errors
+from bot.cli.operating import EnvFile, load_settings, one_line_errors
 
 app = typer.Typer()
 
@@ -14,12 +14,9 @@ def serve(env_file: EnvFile = Path(".env")) -> None:
     """Run the GitHub App: take webhooks and deliver pull requests."""
     import asyncio
 
-    from bot.server.environment import environment
-    from bot.server.settings import Settings
+    settings = load_settings(env_file)
+
+    from bot.server import process
 
     with one_line_errors():
-        settings = Settings.from_env(environment(env_file))
-
-        from bot.server import process
-
         asyncio.run(process.serve(settings))

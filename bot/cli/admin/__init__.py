@@ -1,0 +1,1 @@
+"""Registering the App and checking its health: `deliver setup` and `deliver doctor`."""

@@ -1,0 +1,114 @@
+"""`deliver setup`, `deliver doctor` and `deliver handoff-key`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.operating import EnvFile, load_settings, one_line_errors
+
+if TYPE_CHECKING:
+    from bot.cli.admin.setup import Plan
+
+app = typer.Typer()
+
+
+@app.command()
+def setup(
+    url: Annotated[
+        str,
+        typer.Option(
+            "--url",
+            metavar="URL",
+            prompt="Address at which GitHub will reach the server (https://...)",
+            help="The address at which GitHub will reach the server.",
+        ),
+    ],
+    org: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Register it under this organization.")
+    ] = None,
+    github: Annotated[
+        str | None,
+        typer.Option(metavar="HOST", help="An Enterprise Server or ghe.com host, or its API URL."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The App's name, unique on GitHub.")] = None,
+    workflows: Annotated[
+        bool, typer.Option("--workflows", help="Also let it merge changes to workflow files.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Comment out another App's settings in the file.")
+    ] = False,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 picks one.")] = 0,
+    env_file: EnvFile = Path(".env"),
+) -> None:
+    """Register the GitHub App, and save its credentials for `deliver serve`."""
+    import asyncio
+
+    from bot.cli.admin import setup as flow
+    from bot.cli.admin.env_file import check_writable
+    from bot.server.environment import SettingsError, environment, read_env_file
+
+    with one_line_errors():
+        check_writable(env_file)
+        if read_env_file(env_file).get("APP_ID") and not replace:
+            raise SettingsError(f"{env_file} already holds an App; use --replace or --env-file")
+        plan = flow.Plan(
+            public_url=flow.public_address(url),
+            urls=flow.github_address(github or environment(env_file).get("GITHUB_API_URL")),
+            organization=flow.organization_name(org),
+            name=name,
+            workflows=workflows,
+            env_file=env_file,
+        )
+        asyncio.run(_register(plan, port, browser))
+
+
+async def _register(plan: "Plan", port: int, browser: bool) -> None:
+    import threading
+    import webbrowser
+
+    from bot.cli.admin.setup import Flow
+
+    flow = Flow(plan, _say)
+    async with flow.serving(port) as address:
+        _say(f"Open {address} to register the App. Ctrl-C cancels.")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        created = await flow.created
+    _say(f"Registered {created.name}. Its credentials are in {created.saved_in}.")
+    for number, step in enumerate(created.steps, 1):
+        _say(f"  {number}. {step}")
+    _say(f"Install it at {created.install_url}")
+
+
+@app.command()
+def doctor(env_file: EnvFile = Path(".env")) -> None:
+    """Check the App's credentials, permissions, events and webhook, and say how to mend each."""
+    import asyncio
+
+    from bot.cli.admin.doctor import examine
+
+    settings = load_settings(env_file)
+
+    async def report() -> bool:
+        healthy = True
+        async for finding in examine(settings):
+            healthy &= finding.level != "fail"
+            _say(f"{finding.level:<5} {finding.subject}: {finding.found}")
+            if finding.remedy:
+                _say(f"      {finding.remedy}")
+        return healthy
+
+    raise typer.Exit(0 if asyncio.run(report()) else 1)
+
+
+@app.command()
+def handoff_key(env_file: EnvFile = Path(".env")) -> None:
+    """Print the secret key that signs handoffs, to keep in HANDOFF_KEYS through a rotation."""
+    typer.echo(load_settings(env_file).handoff_keys[0])
+
+
+def _say(text: str) -> None:
+    """Names and messages from GitHub must not move the cursor."""
+    typer.echo("".join(c if c.isprintable() else " " for c in text))

@@ -1,0 +1,20 @@
+"""Chooses the work queue. Redis's libraries are imported only when they are used."""
+
+from bot.server.memory_queue import MemoryQueue
+from bot.server.queue import WorkQueue
+from bot.server.settings import Settings, SettingsError
+
+
+def open_queue(settings: Settings) -> WorkQueue:
+    if not settings.redis_url:
+        return MemoryQueue()
+    try:
+        from bot.server.redis_queue import RedisQueue
+    except ImportError:
+        raise SettingsError(
+            "REDIS_URL needs the redis extra: pip install 'verified-delivery[redis]'"
+        ) from None
+    try:
+        return RedisQueue(settings.redis_url, settings.app_id)
+    except (ValueError, TypeError):
+        raise SettingsError("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0") from None
