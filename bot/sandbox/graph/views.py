@@ -1,0 +1,48 @@
+"""Commits and refs as GraphQL nodes. The model keeps only their SHAs and names."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from bot.sandbox.git.objects import Commit
+from bot.sandbox.model import Repository
+from bot.sandbox.shapes.commits import commit_node_id
+
+
+@dataclass
+class CommitView:
+    typename: ClassVar[str] = "Commit"
+    repo: Repository
+    oid: str
+
+    @property
+    def node_id(self) -> str:
+        return _known(self, commit_node_id(self.repo, self.oid))
+
+    @property
+    def data(self) -> Commit:
+        return self.repo.hub.objects.commit(self.oid)
+
+
+@dataclass
+class RefView:
+    typename: ClassVar[str] = "Ref"
+    repo: Repository
+    name: str
+
+    @property
+    def node_id(self) -> str:
+        return _known(self, f"REF_kw{self.repo.id:x}_{self.name.encode().hex()}")
+
+
+def _known(view: CommitView | RefView, node_id: str) -> str:
+    """Once an id has been handed out, it can be looked up."""
+    view.repo.hub.nodes.setdefault(node_id, view)
+    return node_id
+
+
+def commit_view(repo: Repository, sha: str | None) -> CommitView | None:
+    return CommitView(repo, sha) if sha else None
+
+
+def ref_view(repo: Repository, name: str | None) -> RefView | None:
+    return RefView(repo, name) if name and name in repo.branches else None

@@ -1,0 +1,1 @@
+"""The REST API. Every module here is imported, and adds its routes with `@route`."""

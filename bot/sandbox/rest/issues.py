@@ -1,0 +1,55 @@
+"""Issues, their comments and their labels. To these routes a pull request is an issue."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from bot.sandbox.clock import iso
+from bot.sandbox.model import Issue, Node
+from bot.sandbox.model.hub import Json
+from bot.sandbox.ops import issues
+from bot.sandbox.rest.routing import Request, route
+from bot.sandbox.shapes import pulls
+
+N = TypeVar("N", bound=Node)
+
+
+def ordered(request: Request, items: Iterable[N], direction: str) -> list[N]:
+    """Apply `since`, `sort` and `direction`."""
+    field = "updated_at" if request.option("sort") == "updated" else "created_at"
+    since = request.option("since")
+    recent = (each for each in items if not since or (iso(each.updated_at) or "") >= since)
+    return sorted(recent, key=lambda x: (getattr(x, field), x.id), reverse=direction == "desc")
+
+
+def in_state(request: Request, issue: Issue) -> bool:
+    return request.option("state", "open") in ("all", issue.state)
+
+
+@route("GET /repos/{owner}/{repo}/issues", "issues/list-for-repo", "issues")
+def list_issues(request: Request) -> list[Json]:
+    wanted = {name.strip().lower() for name in request.option("labels").split(",") if name}
+    matching = (
+        issue
+        for issue in request.repo.issues.values()
+        if in_state(request, issue) and wanted <= {label.name.lower() for label in issue.labels}
+    )
+    listed = ordered(request, matching, request.option("direction", "desc"))
+    return [pulls.issue(each) for each in request.page(listed)]
+
+
+@route("GET /repos/{owner}/{repo}/issues/comments", "issues/list-comments-for-repo", "issues")
+def list_comments(request: Request) -> list[Json]:
+    comments = (each for issue in request.repo.issues.values() for each in issue.comments)
+    # GitHub ignores `direction` unless `sort` is given too.
+    direction = request.option("direction", "desc") if request.option("sort") else "asc"
+    return [pulls.comment(each) for each in request.page(ordered(request, comments, direction))]
+
+
+@route("POST /repos/{owner}/{repo}/issues/{issue_number}/labels", "issues/add-labels")
+def add_labels(request: Request) -> list[Json]:
+    issue, viewer, body = request.issue, request.viewer, request.call.body
+    viewer.require(issue.repo, issue.write_permission)
+    viewer.require_role(issue.repo, "triage")
+    for label in body if isinstance(body, list) else request.required("labels"):
+        issues.set_label(issue, viewer.user, label if isinstance(label, str) else label["name"])
+    return [pulls.label(each) for each in issue.labels]

@@ -1,0 +1,1 @@
+"""The JSON form of each thing, shared by REST answers and webhook payloads."""
