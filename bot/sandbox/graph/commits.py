@@ -1,10 +1,12 @@
 """Commits, and the checks and statuses on them."""
 
+from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 from bot.sandbox import protection
 from bot.sandbox.git.objects import Person
-from bot.sandbox.graph.paging import Lazy
+from bot.sandbox.graph.paging import Lazy, Page
 from bot.sandbox.graph.registry import Context, attributes, resolves
 from bot.sandbox.graph.views import CommitView, RefView, ref_view
 from bot.sandbox.model import CheckRun, Status, Suite
@@ -85,6 +87,21 @@ def rollup(commit: CommitView, _: Context) -> Json | None:
     contexts += commit.repo.latest_statuses(commit.oid)
     state = "pending" if any(map(_lags, suites)) else protection.rollup(commit.repo, commit.oid)
     return {"state": state, "contexts": contexts} if contexts else None
+
+
+@resolves("StatusCheckRollupContextConnection.checkRunCountsByState")
+def run_counts(page: Page, context: Context) -> list[Json]:
+    runs = (each for each in page.items if isinstance(each, CheckRun))
+    return _tally(conclusion(run, context) or progress(run, context) for run in runs)
+
+
+@resolves("StatusCheckRollupContextConnection.statusContextCountsByState")
+def status_counts(page: Page, _: Context) -> list[Json]:
+    return _tally(each.state for each in page.items if isinstance(each, Status))
+
+
+def _tally(states: Iterable[str]) -> list[Json]:
+    return [{"state": state, "count": count} for state, count in sorted(Counter(states).items())]
 
 
 @resolves("Commit.checkSuites", needs="checks")

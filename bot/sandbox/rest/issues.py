@@ -47,9 +47,9 @@ def list_comments(request: Request) -> list[Json]:
 
 @route("POST /repos/{owner}/{repo}/issues/{issue_number}/labels", "issues/add-labels")
 def add_labels(request: Request) -> list[Json]:
-    issue, viewer, body = request.issue, request.viewer, request.call.body
+    issue, viewer = request.issue, request.viewer
     viewer.require(issue.repo, issue.write_permission)
     viewer.require_role(issue.repo, "triage")
-    for label in body if isinstance(body, list) else request.required("labels"):
+    for label in request.required("labels"):
         issues.set_label(issue, viewer.user, label if isinstance(label, str) else label["name"])
     return [pulls.label(each) for each in issue.labels]
