@@ -1,11 +1,16 @@
 """The changes to a repository that a decision can ask for."""
 
+from typing import ClassVar
+
 from msgspec import Struct
 
 from bot.delivery.directive import Method
 
 
 class Action(Struct, frozen=True):
+    # GitHub does it in the background, so a read straight afterwards would show nothing new.
+    takes_time: ClassVar[bool] = False
+
     @property
     def name(self) -> str:
         """Its key in `Handoff.refused`."""
@@ -34,10 +39,14 @@ class PassGroup(Action, frozen=True):
 
 
 class UpdateBranch(Action, frozen=True):
+    takes_time: ClassVar[bool] = True
+
     sha: str
 
 
 class Rerun(Action, frozen=True):
+    takes_time: ClassVar[bool] = True
+
     run_ids: tuple[int, ...]
 
 

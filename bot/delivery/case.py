@@ -9,7 +9,7 @@ from bot.delivery.actions import Action
 from bot.delivery.handoff import Failure, Handoff, Outcome
 from bot.delivery.names import Gate
 from bot.delivery.policy import Rules
-from bot.delivery.snapshot import Moment, Snapshot
+from bot.delivery.snapshot import Comment, Event, Moment, Snapshot
 
 
 class Case(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Case(Struct, frozen=True):
     @property
     def given(self) -> Moment:
         """When the directive was given, in GitHub's order."""
-        said = (*self.snapshot.comments, *self.snapshot.events)
+        said: tuple[Comment | Event, ...] = (*self.snapshot.comments, *self.snapshot.events)
         found = (item.moment for item in said if item.id == self.handoff.source_id)
         return next(found, Moment(self.handoff.started))
 
@@ -65,10 +65,15 @@ class Verdict(StrEnum):
 class Awaited(Struct, frozen=True):
     """A gate waits for checks, and its words stay true while they come and go.
 
-    `missing` must still report. `quiet` is how long the checks must then be still.
+    `pending` (ids) must finish and `missing` (names) must report by `deadline`. Then the checks
+    must be still for `quiet` seconds. While some are `failing` (names), only those can help.
     """
 
+    pending: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    deadline: datetime | None = None
     quiet: float = 0
 
 
@@ -85,6 +90,7 @@ class Result(Struct, frozen=True):
     action: Action | None = None
     # What can change the verdict, besides events on the pull request itself.
     revisit: datetime | None = None
+    poll: bool = False
     awaited: Awaited | None = None
     topics: tuple[str, ...] = ()
     # The bot would merge now, and only GitHub is left to agree.
@@ -93,6 +99,11 @@ class Result(Struct, frozen=True):
     @property
     def holds(self) -> bool:
         return self.verdict is Verdict.PASS
+
+    @property
+    def on_course(self) -> bool:
+        """It holds, or may come to with no help from a person."""
+        return self.holds or (self.verdict is Verdict.WAIT and bool(self.awaited or self.poll))
 
 
 class Decision(Struct, frozen=True):

@@ -146,8 +146,9 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
     confirmation: Confirmation | None = None
     answered: list[str] = field(default_factory=list)
 
-    # The head.
+    # The head: when we first saw it, and the earliest that it can have arrived.
     head_since: datetime | None = None
+    head_arrived: datetime | None = None
     earlier_heads: list[str] = field(default_factory=list)
     update: Update | None = None
     carried: Carried | None = None
@@ -162,6 +163,7 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
     turn_since: datetime | None = None
     method: Method | None = None
     prediction: Prediction | None = None
+    unclear: bool = False
     merge: MergeRecord | None = None
     outcome: Outcome | None = None
 

@@ -171,4 +171,6 @@ class Policy(Rules, frozen=True):
     ] = field(default_factory=dict)
 
     def for_base(self, base: str) -> Rules:
-        return next((rules for name, rules in self.branches.items() if matches((name,), base)), self)
+        return next(
+            (rules for name, rules in self.branches.items() if matches((name,), base)), self
+        )

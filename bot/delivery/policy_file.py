@@ -5,7 +5,7 @@ the model say what a scalar is: a check called `3.10` or `no` stays that name.
 """
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import yaml
@@ -13,6 +13,8 @@ from msgspec import inspect as types
 
 from bot.delivery.policy import Policy, Rules
 from bot.delivery.text import code, listing, suggestion
+
+R = TypeVar("R", bound=Rules)
 
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 12
@@ -48,10 +50,6 @@ def parse_policy(text: str) -> Policy:
     return msgspec.structs.replace(_build(values, Policy), branches=branches)
 
 
-def json_schema() -> dict[str, Any]:
-    return msgspec.json.schema(Policy, schema_hook=lambda _: {"type": "string"})
-
-
 def _compose(text: str) -> yaml.Node | None:
     try:
         depth = 0
@@ -64,7 +62,7 @@ def _compose(text: str) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         problem = code(", ".join(filter(None, [error.context, error.problem])))
-        raise PolicyError(f"not valid YAML: {problem}", mark and mark.line + 1) from None
+        raise PolicyError(f"not valid YAML: {problem}", mark.line + 1 if mark else None) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         if isinstance(error, PolicyError):
             raise
@@ -84,7 +82,7 @@ def _overlay(base: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _build(values: dict[str, Any], model: type[Any]) -> Any:
+def _build(values: dict[str, Any], model: type[R]) -> R:
     return msgspec.convert(values, model, dec_hook=lambda _, checked: checked)
 
 
@@ -137,7 +135,8 @@ class _Reader:
             if name not in fields:
                 hint = suggestion(name, fields) or f" Known here: {listing(map(code, fields), 12)}."
                 raise PolicyError(f"no such key.{hint}", _line(name_node), path)
-            if (read := self.read(value, fields[name].type, path)) is not None:
+            read = self.read(value, fields[name].type, path)
+            if read is not None or fields[name].default is None:
                 values[name] = read
         if missing := [name for name in fields if fields[name].required and name not in values]:
             raise ValueError(f"{listing(map(code, missing))} must be set.")

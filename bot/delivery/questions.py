@@ -56,18 +56,26 @@ class CommitAt(Question[Commit | None], frozen=True):
     revision: str
 
 
-class Since(Question[tuple[str, ...] | None], frozen=True):
-    """The messages of the commits from `sha` to `tip`; None if `tip` does not contain `sha`."""
+class FileChange(Struct, frozen=True):
+    """`blob` is None for a removed file. `lines` counts each line added less removed, if known."""
 
-    sha: str
-    tip: str
+    blob: str | None
+    lines: dict[str, int] | None
+    renamed_from: str = ""
 
 
-class Differences(Question[tuple[str, ...] | None], frozen=True):
-    """The files in which `before`..`after` is not the change of `head`; None if unreadable."""
+class Comparison(Struct, frozen=True):
+    """`files` is None if GitHub cannot list them all."""
 
-    before: str
-    after: str
+    descends: bool
+    messages: tuple[str, ...]
+    files: dict[str, FileChange] | None
+
+
+class Compare(Question[Comparison], frozen=True):
+    """What `head` has gained since it parted from `base`."""
+
+    base: str
     head: str
 
 

@@ -87,11 +87,14 @@ class Check(Struct, frozen=True):
     trigger: str = ""
     suite: str = ""
     run_id: int | None = None
+    by_person: bool = False
     superseded: bool = False
 
     @property
     def title(self) -> str:
-        return f"{self.workflow} / {self.name}" if self.kind == "run" and self.workflow else self.name
+        return (
+            f"{self.workflow} / {self.name}" if self.kind == "run" and self.workflow else self.name
+        )
 
 
 class OwnCheck(Struct, frozen=True):
@@ -148,13 +151,19 @@ class Protection(Struct, frozen=True):
     methods: tuple[Method, ...] = ()
 
 
+class Landed(Struct, frozen=True):
+    message: str
+    tree: str
+    at: datetime
+
+
 class Base(Struct, frozen=True):
-    """`recent` maps the newest commits of the branch to their messages."""
+    """`recent` holds the newest commits of the branch, by SHA. A deleted branch has no `tip`."""
 
     name: str
     tip: str
     broken: bool
-    recent: dict[str, str]
+    recent: dict[str, Landed]
     protection: Protection
 
 
@@ -223,6 +232,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     reviews: tuple[Review, ...]
     unresolved_threads: tuple[str, ...]
     comments: tuple[Comment, ...]
+    # The ids of all comments and reviews, with or without a body or a verdict.
+    said: frozenset[str]
     events: tuple[Event, ...]
     has_queue: bool
     queue_entry: QueueEntry | None

@@ -1,0 +1,39 @@
+"""Which approvals were given on this head.
+
+GitHub can move an old approval onto a new head after a rebase or an update of the branch, so the
+commit that a review names is not enough: it must also be younger than the head.
+"""
+
+import sys
+
+from bot.delivery.case import Case
+from bot.delivery.snapshot import Moment, Review
+
+
+def arrival(case: Case) -> Moment:
+    """The earliest that this head can have become the head."""
+    head = case.snapshot.head
+    # No event marks a merge from the base, so nothing in the same second can be shown to follow it.
+    position = sys.maxsize if len(head.parents) > 1 else -1
+    earliest = Moment(case.handoff.head_arrived or head.committed, position)
+    pushed = case.snapshot.latest("force-pushed")
+    return max(earliest, pushed.moment) if pushed else earliest
+
+
+def is_on_head(case: Case, review: Review) -> bool:
+    return review.sha == case.head and review.moment >= arrival(case)
+
+
+def is_carried(case: Case, review: Review) -> bool:
+    carried = case.handoff.carried
+    return carried is not None and review.id in carried.approvals
+
+
+def approvals_on_head(case: Case) -> list[Review]:
+    """Standing approvals by writers, given on this head or carried over our own clean update."""
+    return [
+        review
+        for review in case.snapshot.reviews
+        if review.approves and review.by_writer
+        if is_on_head(case, review) or is_carried(case, review)
+    ]

@@ -1,0 +1,38 @@
+"""GitHub's merge queue, where the base requires it."""
+
+from bot.delivery.actions import Enqueue, PassGroup
+from bot.delivery.approvals import arrival
+from bot.delivery.case import Case, Result
+from bot.delivery.gates.holds import wait
+from bot.delivery.names import Gate
+from bot.delivery.questions import CommitAt
+from bot.delivery.text import code
+
+
+def note_removals(case: Case) -> None:
+    """Each removal of this head from the queue, other than by us, is a failed pass."""
+    since = max(case.given, arrival(case))
+    for event in case.snapshot.events:
+        is_removal = event.kind == "dequeued" and not event.detail.lower().startswith("merged")
+        if is_removal and event.moment > since and not case.is_us(event.actor):
+            evidence = f"The merge queue removed {case.head}: {code(event.detail or 'no reason')}"
+            case.count_failure(Gate.MERGE, event.id, evidence)
+
+
+def through_queue(case: Case) -> Result:
+    entry = case.snapshot.queue_entry
+    queue = f"the merge queue of {code(case.snapshot.base.name)}"
+    details = tuple(failure.evidence for failure in case.failures(Gate.MERGE))
+    if entry is None:
+        return wait(
+            f"Adding {case.head} to {queue}.", details, action=Enqueue(case.head), cleared=True
+        )
+    return wait(f"{case.head} is in {queue}.", details, action=pass_group(case), cleared=True)
+
+
+def pass_group(case: Case) -> PassGroup | None:
+    entry = case.snapshot.queue_entry
+    if entry is None or not entry.group_sha or PassGroup.__name__ in case.handoff.refused:
+        return None
+    group = case.snapshot.ask(CommitAt(entry.group_sha))
+    return PassGroup(group.sha) if group and group.own_check is None else None

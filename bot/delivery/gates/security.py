@@ -1,0 +1,128 @@
+"""Security findings, which hold `ci-green` whatever is ignored or re-run."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from bot.delivery import topics
+from bot.delivery.approvals import arrival
+from bot.delivery.case import Case, Result, Verdict
+from bot.delivery.handoff import Finding
+from bot.delivery.names import Gate
+from bot.delivery.policy import matches
+from bot.delivery.questions import Alert, Alerts, Analyses, FailedStatuses
+from bot.delivery.snapshot import Check, State
+from bot.delivery.tally import is_named, named
+from bot.delivery.text import capped, code, counted, link, listing
+
+SCANNERS = (
+    *("*security*", "*codeql*", "*code scanning*", "*code-scanning*", "*semgrep*", "*snyk*"),
+    *("*trivy*", "*grype*", "*gitleaks*", "*trufflehog*", "*gitguardian*", "*checkov*"),
+    *("*dependency-review*", "*dependency review*", "*osv-scan*", "*govulncheck*", "*gosec*"),
+    *("*bandit*", "*brakeman*", "*zizmor*", "*npm audit*", "*pip-audit*", "*cargo-audit*"),
+    *("*cargo audit*", "*veracode*", "*checkmarx*"),
+)
+_CODE_SCANNING_APPS = ("github-advanced-security", "github-code-scanning")
+
+_result = partial(Result, Gate.CI_GREEN)
+
+
+def is_security(case: Case, check: Check) -> bool:
+    patterns = (*SCANNERS, *case.policy.security.checks)
+    return is_named(patterns, check) or matches(patterns, check.app)
+
+
+def note_findings(case: Case, sha: str, checks: Iterable[Check]) -> None:
+    for check in checks:
+        if check.kind != "workflow" and check.state is State.FAILED and is_security(case, check):
+            _note(case, Finding(check.title, sha))
+
+
+def _note(case: Case, finding: Finding) -> None:
+    if finding not in case.handoff.findings:
+        case.handoff.findings.append(finding)
+
+
+def failed_on_head(case: Case, checks: list[Check]) -> Result | None:
+    names = [finding.check for finding in case.handoff.findings if finding.sha == case.head]
+    if not names:
+        return None
+    failed = named(c for c in checks if c.title in names and c.state is State.FAILED)
+    summary = f"The security check {failed or listing(map(code, names))} failed on {case.head}."
+    case.count_failure(Gate.CI_GREEN, case.head, summary)
+    advice = "Fix the finding and push. A re-run does not clear a security check."
+    return _result(Verdict.FAIL, summary, next_step=advice)
+
+
+def uncleared(case: Case, passed: list[Check]) -> Result | None:
+    """With every check finished: a security check that failed before must now have succeeded."""
+    statuses = [check for check in passed if check.kind == "status" and is_security(case, check)]
+    if statuses:
+        for name in case.snapshot.ask(FailedStatuses(case.head)) & {c.name for c in statuses}:
+            _note(case, Finding(name, case.head))
+        if result := failed_on_head(case, statuses):
+            return result
+    succeeded = {check.title for check in passed if check.conclusion == "success"}
+    standing = [finding for finding in case.handoff.findings if finding.check not in succeeded]
+    if not standing:
+        return None
+    return _result(
+        Verdict.FAIL,
+        f"A security check that failed earlier has not succeeded on {case.head}.",
+        capped([f"{code(finding.check)} failed on {finding.sha}" for finding in standing]),
+        "Let it run on this head. Being skipped or missing does not clear it.",
+    )
+
+
+def alerts(case: Case) -> Result | None:
+    found = case.snapshot.ask(Alerts(case.snapshot.base.name)) or ()
+    blocking = [alert for alert in found if _blocks(case, alert)]
+    if not blocking:
+        return None
+    summary = f"{case.head} introduces {counted(len(blocking), 'code scanning alert')}."
+    case.count_failure(Gate.CI_GREEN, case.head, summary)
+    return _result(
+        Verdict.FAIL,
+        summary,
+        capped([_describe(alert) for alert in blocking]),
+        "Fix the code and push, or have someone other than the author dismiss the alert.",
+        topics=(topics.ALERTS,),
+    )
+
+
+def _blocks(case: Case, alert: Alert) -> bool:
+    return not alert.dismissed or alert.dismissed_by in ("", case.snapshot.author)
+
+
+def _describe(alert: Alert) -> str:
+    state = f"dismissed by {code(alert.dismissed_by or 'nobody known')}"
+    return f"{link(f'Alert {alert.number}', alert.url)}, {code(alert.rule)}: " + (
+        state if alert.dismissed else "open"
+    )
+
+
+def analysis(case: Case, passed: list[Check]) -> str:
+    """Whether an empty list of alerts means anything: `done`, `off`, `never` or `outdated`."""
+    snapshot = case.snapshot
+    if snapshot.ask(Alerts(snapshot.base.name)) is None:
+        return "off"
+    if any(c.app in _CODE_SCANNING_APPS and c.conclusion == "success" for c in passed):
+        return "done"
+    analyses = snapshot.ask(Analyses())
+    if not analyses:
+        return "off" if analyses is None else "never"
+    # An analysis names the test merge, which is made anew whenever the base moves.
+    shas = (case.head, snapshot.test_merge and snapshot.test_merge.sha)
+    earlier = (*case.handoff.earlier_heads, *(commit.sha for commit in snapshot.commits))
+    arrived = arrival(case).at
+    if any(a.sha in shas or (a.at > arrived and a.sha not in earlier) for a in analyses):
+        return "done"
+    return "outdated"
+
+
+def evidence(case: Case, state: str) -> list[str]:
+    if state == "off":
+        return []
+    if state == "never":
+        return ["Code scanning did not analyse this pull request"]
+    found = case.snapshot.ask(Alerts(case.snapshot.base.name)) or ()
+    return ["Code scanning has no open alert from this pull request", *map(_describe, found)]

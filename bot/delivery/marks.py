@@ -1,0 +1,37 @@
+"""Hidden lines at the top of our own comments, by which any instance knows what was said.
+
+They are not signed, so they can only keep something from happening.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from bot.delivery.snapshot import Comment
+
+# status: the status comment. answered: commands never to run again. closed: ended directives.
+# told: notices about the installation or a lost record. reverts: on a revert's description.
+Kind = Literal["status", "answered", "closed", "told", "reverts"]
+
+_HEADER = re.compile(r"(?:<!-- deliver:[^\n]* -->\r?\n)*")
+
+
+def mark(kind: Kind, ids: Iterable[str] = ()) -> str:
+    return " ".join([f"<!-- deliver:{kind}", *ids, "-->\n"])
+
+
+def marks_in(body: str, kind: Kind) -> list[str] | None:
+    """The ids in a comment's mark of this kind, or None if it has no such mark."""
+    header = _HEADER.match(body)
+    for words in map(str.split, header[0].splitlines() if header else ()):
+        if words[1] == f"deliver:{kind}":
+            return words[2:-1]
+    return None
+
+
+def marked(comments: Iterable[Comment], kind: Kind) -> set[str]:
+    return {id for comment in comments if comment.ours for id in marks_in(comment.body, kind) or ()}
+
+
+def status_comments(comments: Iterable[Comment]) -> list[Comment]:
+    return [c for c in comments if c.ours and marks_in(c.body, "status") is not None]

@@ -1,0 +1,87 @@
+"""Sorts a commit's checks into those that pass, fail and are yet to finish."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from bot.delivery.case import after
+from bot.delivery.policy import matches
+from bot.delivery.snapshot import Check, State
+from bot.delivery.text import capped, code, counted, link, listing
+
+
+class Tally(Struct, frozen=True):
+    """`blocked` are cancelled, stale or await approval: they do not pass, but did not fail."""
+
+    passed: list[Check]
+    pending: list[Check]
+    failed: list[Check]
+    blocked: list[Check]
+    ignored: list[Check]
+
+    @property
+    def empty(self) -> bool:
+        return not (self.passed or self.pending or self.failed or self.blocked)
+
+    @property
+    def pending_ids(self) -> tuple[str, ...]:
+        return tuple(check.id for check in self.pending)
+
+    def in_words(self) -> str:
+        """`3 checks passed and 1 was skipped`: each conclusion is reported as what it is."""
+        counts = Counter(check.conclusion for check in self.passed)
+        parts = [f"{counted(counts.pop('success', 0), 'check')} passed"]
+        parts += [f"{count} {name}" for name, count in counts.items()]
+        return listing(parts + [f"{len(self.ignored)} ignored by policy"] * bool(self.ignored))
+
+
+def tally(checks: Iterable[Check], counts: Callable[[Check], bool]) -> Tally:
+    current = [check for check in checks if not check.superseded]
+    jobs = {(c.suite, c.state is State.PASSED) for c in current if c.kind == "run"}
+    result = Tally([], [], [], [], [])
+    bins = {
+        State.PASSED: result.passed,
+        State.PENDING: result.pending,
+        State.FAILED: result.failed,
+        State.CANCELLED: result.blocked,
+    }
+    for check in current:
+        # A finished workflow speaks only where none of its jobs tells the same.
+        is_finished_workflow = check.kind == "workflow" and check.state is not State.PENDING
+        if is_finished_workflow and (check.id, check.state is State.PASSED) in jobs:
+            continue
+        if counts(check):
+            bins[check.state].append(check)
+        elif check.kind != "workflow":
+            result.ignored.append(check)
+    return result
+
+
+def is_named(patterns: tuple[str, ...], check: Check) -> bool:
+    return matches(patterns, check.name, check.title, check.workflow)
+
+
+def named(checks: Iterable[Check]) -> str:
+    return listing(link(code(check.title, 80), check.url) for check in checks)
+
+
+def described(checks: Sequence[Check]) -> tuple[str, ...]:
+    return capped([_describe(check) for check in checks])
+
+
+def _describe(check: Check) -> str:
+    attempt = " (an earlier attempt)" if check.superseded else ""
+    outcome = check.conclusion.replace("_", " ")
+    return f"{link(code(check.title, 80), check.url)}: {outcome}{attempt}"
+
+
+def last_change(times: Iterable[datetime], now: datetime) -> datetime | None:
+    """The latest of `times`. Apps write these themselves, so one in the future is left out."""
+    return max((time for time in times if time <= after(now, 2)), default=None)
+
+
+def still_until(changed: datetime, quiet: float) -> datetime:
+    """GitHub's times stop at the second, so the change may be up to one second younger."""
+    return after(changed, quiet + 1 if quiet else -2)
