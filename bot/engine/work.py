@@ -14,20 +14,33 @@ class Key(Struct, frozen=True, array_like=True):
     number: int
 
 
+class Subject(Struct, frozen=True, array_like=True):
+    """What policy needs to know to say whether it cares about a pull request."""
+
+    base: str
+    author: str
+    labels: tuple[str, ...]
+
+
 class Signal(Struct, frozen=True, omit_defaults=True):
     """Why a key was woken. A signal may save a read; it never justifies a merge.
 
     - `look`: read the pull request, whatever is remembered (a timer, a retry, the sweep).
-    - `command`: a comment or review by `actor` may hold a command.
-    - `change`: the pull request changed, and may or may not be under a directive.
-    - `check`: the check called `name` on `sha` reached `state`.
+    - `command`: the comment or review `id`, by `actor`, may hold a command.
+    - `change`: `actor` did `name` to the pull request, whose head is `sha`. `state` is `active`
+      if it bears our label; otherwise it may or may not be under a directive.
+    - `check`: the check `id`, called `name`, reached `state` on `sha`. A job names its `suite`.
+    - `topic`: something happened to the topic `name`.
     """
 
-    kind: Literal["look", "command", "change", "check"]
+    kind: Literal["look", "command", "change", "check", "topic"]
     actor: str = ""
+    id: str = ""
     sha: str = ""
     name: str = ""
     state: str = ""
+    suite: str = ""
+    subject: Subject | None = None
     received: float = 0.0
 
 

@@ -1,0 +1,169 @@
+"""Runs passes for the App: decides whether a wake-up needs one, and what to wait for after it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Protocol
+
+import msgspec
+import structlog
+
+from bot.delivery import topics
+from bot.delivery.questions import RoleOf
+from bot.engine.evidence import Evidence
+from bot.engine.links import Links
+from bot.engine.neighbours import Neighbours
+from bot.engine.passes import Pass
+from bot.engine.permissions import report_missing_permission
+from bot.engine.policies import Policies
+from bot.engine.pull_store import PullStore
+from bot.engine.topics import EVERYTHING, announce, scoped
+from bot.engine.viewing import view
+from bot.engine.watch import Watch
+from bot.engine.work import Board, Key, Signal
+from bot.github.auth import App
+from bot.github.errors import Forbidden, Refused, Unavailable
+from bot.github.reads import Gone, Reader
+from bot.report.view import View
+
+log = structlog.get_logger()
+
+# Seconds for which a watch is kept: while it waits, and afterwards to absorb late events.
+KEEP_WAITING = 30 * 86400
+KEEP_ENDED = 120
+PERMISSION_RETRY = 300
+_MAX_PREFETCHED_ROLES = 5
+
+_decode = msgspec.json.Decoder(Watch).decode
+
+
+class Observer(Protocol):
+    def finished(self, outcome: str, stop_reason: str) -> None: ...
+
+    def merged(self, seconds_since_green: float) -> None: ...
+
+
+class AppEngine:
+    def __init__(
+        self,
+        app: App,
+        board: Board,
+        keys: Sequence[bytes],
+        public_url: str | None,
+        observer: Observer,
+    ) -> None:
+        self.app = app
+        self.links = Links(keys, public_url)
+        self.policies = Policies(board)
+        self._board = board
+        self._keys = keys
+        self._observer = observer
+        self._login = ""
+
+    def _reader(self, key: Key) -> Reader:
+        github = self.app.installation(key.installation)
+        return Reader(github, key.repository, key.number, self.app.id)
+
+    async def view(self, key: Key) -> View:
+        reader = self._reader(key)
+        return await view(Evidence(reader, Neighbours(reader, self._keys, self._board)), self._keys)
+
+    async def handle(self, key: Key, signals: Sequence[Signal]) -> None:
+        reader = self._reader(key)
+        try:
+            if watch := await self._worth_a_pass(key, signals, reader):
+                await self._pass(key, signals, reader, watch)
+        except Gone:
+            await self._wait(key, Watch(), None)
+        except Forbidden as error:
+            if any(s.kind in ("command", "look", "check") or s.state for s in signals):
+                await report_missing_permission(self.app, key.installation, reader, error)
+                raise Unavailable(str(error), PERMISSION_RETRY) from None
+        except Refused as error:
+            raise Unavailable(str(error)) from None
+
+    async def _worth_a_pass(
+        self, key: Key, signals: Sequence[Signal], reader: Reader
+    ) -> Watch | None:
+        stored = (await self._board.notes(_page(key))).get("watch")
+        watch = _decode(stored) if stored else Watch()
+        if not self._login:
+            self._login = (await self._board.notes("app")).get("login", b"").decode()
+        wait = watch.hear(signals, self._login or "?", reader.github.now().timestamp())
+        # Only a subscriber hears of checks and topics, so with no watch it has been forgotten.
+        if wait == 0 or (not stored and any(s.kind in ("check", "topic") for s in signals)):
+            return watch
+        if wait is not None:
+            await self._remember(key, watch)
+            await self._board.set_timer(key, wait)
+        unasked = [
+            s for s in signals if s.kind == "change" and _may_start_something(s, self._login)
+        ]
+        if unasked and not watch.topics:
+            subject = unasked[-1].subject
+            return watch if await self.policies.wants(reader, key.repository, subject) else None
+        return None
+
+    async def _pass(
+        self, key: Key, signals: Sequence[Signal], reader: Reader, watch: Watch
+    ) -> None:
+        await self._board.subscribe(key, [scoped(key.repository, EVERYTHING)])
+        commands = [signal for signal in signals if signal.kind == "command"]
+        evidence = Evidence(
+            reader,
+            Neighbours(reader, self._keys, self._board),
+            partial(self.app.installed_at, key.installation),
+            [*watch.expected(), *(RoleOf(c.actor) for c in commands[:_MAX_PREFETCHED_ROLES])],
+        )
+        seen = frozenset(claim.id for claim in watch.claims if claim.kind == "command")
+        store = PullStore(evidence, self._keys, self.links.page(key), seen, watch.open_check)
+        run = Pass(evidence, store, watch.trails)
+        try:
+            await run.run()
+        except BaseException:
+            # Until the retry, only what it waited for before should wake it.
+            await self._board.subscribe(key, [scoped(key.repository, t) for t in watch.topics])
+            raise
+        await self._learn(key, run, store, watch)
+        now = evidence.now().timestamp()
+        following, seconds = watch.following(run.snapshot, run.decision, run.unsettled, now)
+        following.open_check = store.open_check
+        name = run.snapshot.repository.name
+        if name.lower() == key.repository.lower():
+            await self._wait(key, following, seconds)
+        else:
+            # The repository was renamed, and its events now come under the new name.
+            await self._wait(key, Watch(), None)
+            await self._board.wake(Key(key.installation, name, key.number))
+
+    async def _learn(self, key: Key, run: Pass, store: PullStore, watch: Watch) -> None:
+        if store.login and store.login != self._login:
+            self._login = store.login
+            await self._board.note("app", "login", store.login.encode(), KEEP_WAITING)
+        await self.policies.remember(key.repository, run.snapshot.repository.policy_file)
+        where = {"repository": key.repository, "pull_request": key.number}
+        if run.merge_sent and run.snapshot.merged:
+            log.info("merged", head=run.snapshot.head.sha, **where)
+            if watch.green_at:
+                self._observer.merged(max(0, run.merge_sent - watch.green_at))
+        if ended := store.ended:
+            log.info("delivery ended", outcome=ended.outcome, **where)
+            self._observer.finished(ended.outcome or "", ended.stop_reason)
+            await announce(self._board, key.repository, topics.pull(key.number))
+
+    async def _wait(self, key: Key, watch: Watch, seconds: float | None) -> None:
+        await self._remember(key, watch)
+        await self._board.subscribe(key, [scoped(key.repository, t) for t in watch.topics])
+        await self._board.set_timer(key, seconds)
+
+    async def _remember(self, key: Key, watch: Watch) -> None:
+        keep = KEEP_WAITING if watch.topics else KEEP_ENDED
+        await self._board.note(_page(key), "watch", msgspec.json.encode(watch), keep)
+
+
+def _page(key: Key) -> str:
+    return f"watch {key.repository.lower()}#{key.number}"
+
+
+def _may_start_something(signal: Signal, us: str) -> bool:
+    is_own = signal.actor == us and signal.name not in ("opened", "synchronize")
+    return not is_own and signal.name not in ("closed", "comment")

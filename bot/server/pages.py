@@ -1,0 +1,49 @@
+"""The page of each delivery. Its signed address is the only key to it."""
+
+import asyncio
+
+from aiohttp import web
+from cachetools import TTLCache
+
+from bot.engine.app_engine import AppEngine
+from bot.engine.work import Key
+from bot.github.errors import GitHubError
+from bot.github.reads import Gone
+
+# However often a page is reloaded, it costs GitHub one read in this many seconds.
+FRESH_FOR = 15
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+    "Cache-Control": "private, no-store",
+}
+
+
+def routes(engine: AppEngine) -> list[web.RouteDef]:
+    rendering: TTLCache[Key, asyncio.Task[tuple[int, str]]] = TTLCache(256, FRESH_FOR)
+
+    async def render(key: Key) -> tuple[int, str]:
+        # Jinja is loaded only by a server that shows pages.
+        from bot.report.page import delivery_page, message_page
+
+        try:
+            return 200, delivery_page(await engine.view(key))
+        except Gone:
+            return 404, message_page("The bot can no longer see this pull request.")
+        except GitHubError:
+            return 503, message_page("GitHub cannot be read just now. Try again in a minute.")
+
+    async def page(request: web.Request) -> web.Response:
+        key = engine.links.open(request.match_info["token"])
+        if key is None:
+            raise web.HTTPNotFound
+        if (task := rendering.get(key)) is None:
+            task = rendering[key] = asyncio.create_task(render(key))
+        status, html = await asyncio.shield(task)
+        return web.Response(status=status, text=html, content_type="text/html", headers=_HEADERS)
+
+    return [web.get("/deliveries/{token}", page)]

@@ -1,0 +1,150 @@
+"""Turns a webhook into wake-ups. It makes no request to GitHub and decides nothing."""
+
+import re
+import time
+
+from bot.delivery import topics
+from bot.delivery.directive import command_lines, may_hold_command
+from bot.delivery.names import FREEZE_LABEL, LABEL
+from bot.engine.app_engine import AppEngine
+from bot.engine.topics import announce, publish
+from bot.engine.work import LOOK, Board, Key, Signal, Subject
+from bot.github import checks, events
+
+EVENTS = frozenset(events.DECODERS)
+
+_PULL_ACTIONS = frozenset(
+    {
+        *("opened", "reopened", "closed", "edited", "synchronize", "labeled", "unlabeled"),
+        *("converted_to_draft", "ready_for_review", "enqueued", "dequeued"),
+        *("submitted", "dismissed", "resolved", "unresolved"),
+    }
+)
+_QUEUED_PULL = re.compile(r"/pr-([0-9]{1,9})-[0-9a-f]+$")
+# A push lists this many commits at most, so one that long may have touched anything.
+_MAX_LISTED_COMMITS = 20
+
+
+async def route(event: str, body: bytes, engine: AppEngine, board: Board) -> None:
+    payload = events.DECODERS[event].decode(body)
+    if payload.installation is None or payload.repository is None:
+        return
+    installation, repository = payload.installation.id, payload.repository.full_name
+    match payload:
+        case events.CheckEvent() | events.StatusEvent():
+            if found := _check_signal(payload, engine.app.id):
+                await publish(board, repository, topics.commit(found[0]), found[1])
+        case events.CommentEvent(issue=pull) if pull.pull_request is not None:
+            if signal := _comment_signal(payload):
+                await board.wake(Key(installation, repository, pull.number), signal)
+        case events.PullEvent(pull_request=pull) if payload.action in _PULL_ACTIONS:
+            await board.wake(Key(installation, repository, pull.number), _pull_signal(payload))
+            if payload.action == "closed":
+                await announce(board, repository, topics.pull(pull.number))
+        case events.GroupEvent(merge_group=group):
+            if number := _QUEUED_PULL.search(group.head_ref):
+                sha = group.head_sha if payload.action == "checks_requested" else ""
+                signal = Signal("change", id=sha, name="merge-group")
+                await board.wake(Key(installation, repository, int(number[1])), signal)
+        case _:
+            await _repository_event(event, payload, repository, engine, board)
+
+
+async def _repository_event(
+    event: str, payload: events.Event, repository: str, engine: AppEngine, board: Board
+) -> None:
+    if event == "code_scanning_alert":
+        await announce(board, repository, topics.ALERTS)
+    elif isinstance(payload, events.IssueEvent):
+        if _has_label(payload.issue, payload.label, FREEZE_LABEL):
+            await announce(board, repository, topics.FREEZE)
+    elif isinstance(payload, events.PushEvent) and payload.ref.startswith("refs/heads/"):
+        branch = payload.ref.removeprefix("refs/heads/")
+        await announce(board, repository, topics.branch(branch))
+        is_default = payload.repository and branch == payload.repository.default_branch
+        if is_default and _may_change_policy(payload):
+            await engine.policies.changed(repository)
+
+
+def _may_change_policy(push: events.PushEvent) -> bool:
+    paths = (path for c in push.commits for path in (*c.added, *c.modified, *c.removed))
+    unlisted = push.forced or len(push.commits) >= _MAX_LISTED_COMMITS
+    return unlisted or any(path.startswith(".github/deliver.") for path in paths)
+
+
+def _check_signal(
+    payload: events.CheckEvent | events.StatusEvent, own_app: int
+) -> tuple[str, Signal] | None:
+    """The commit, and what happened on it."""
+    suite = ""
+    if isinstance(payload, events.StatusEvent):
+        sha, name, id = payload.sha, payload.context, checks.status_id(payload.context)
+        state = checks.status_state(payload.state)
+    else:
+        progress = payload.check_run or payload.workflow_run or payload.check_suite
+        if progress is None:
+            return None
+        sha, name, app = progress.head_sha, progress.name or "", progress.app
+        if app and app.id == own_app:
+            return (sha, LOOK) if payload.action == "rerequested" else None
+        is_actions = app is not None and app.slug == checks.ACTIONS
+        if payload.check_run:
+            id = checks.run_id(progress.id)
+            if is_actions and progress.check_suite:
+                suite = checks.suite_id(progress.check_suite.id)
+        elif payload.workflow_run or is_actions:
+            id = checks.suite_id(progress.check_suite_id or progress.id)
+        else:
+            return None
+        state = checks.state_of(progress.status, progress.conclusion)
+    now = time.time()
+    return sha, Signal("check", id=id, sha=sha, name=name, state=state, suite=suite, received=now)
+
+
+def _has_label(pull: events.Pull, changed: events.Named | None, name: str) -> bool:
+    return any(label and label.name.lower() == name for label in (*pull.labels, changed))
+
+
+def _sender(payload: events.Event) -> str:
+    return payload.sender.login if payload.sender else ""
+
+
+def _is_command(payload: events.Event, text: events.Text | None) -> bool:
+    by_person = not _sender(payload).endswith("[bot]")
+    alive = payload.action in ("created", "submitted", "edited")
+    return bool(by_person and alive and text and command_lines(text.body or ""))
+
+
+def _comment_signal(payload: events.CommentEvent) -> Signal | None:
+    comment = payload.comment
+    if _is_command(payload, comment):
+        created = "created" if payload.action == "created" else ""
+        return Signal("command", _sender(payload), comment.node_id, state=created)
+    before = payload.changes.body.text if payload.changes and payload.changes.body else None
+    texts = f"{comment.body} {before}"
+    # A directive may have been withdrawn, or our own comment tampered with.
+    if payload.action == "created" or not (may_hold_command(texts) or "<!-- deliver:" in texts):
+        return None
+    active = _has_label(payload.issue, None, LABEL)
+    return Signal("change", _sender(payload), name="comment", state="active" if active else "")
+
+
+def _pull_signal(payload: events.PullEvent) -> Signal:
+    pull, review = payload.pull_request, payload.review
+    submitted = review.node_id if review and payload.action == "submitted" else ""
+    if review and _is_command(payload, review):
+        return Signal("command", _sender(payload), review.node_id, state=submitted and "created")
+    return Signal(
+        "change",
+        _sender(payload),
+        id=submitted,
+        sha=pull.head.sha if pull.head else "",
+        name=payload.action,
+        state="active" if _has_label(pull, payload.label, LABEL) else "",
+        subject=Subject(
+            pull.base.ref if pull.base else "",
+            pull.user.login if pull.user else "",
+            tuple(label.name for label in pull.labels if label),
+        ),
+        received=time.time(),
+    )
