@@ -72,10 +72,10 @@ class Evidence:
             try:
                 return rule()
             except Unread as unread:
-                answers = await together(self._answer(snapshot, q) for q in unread.questions)
+                answers = await together(self.answer(snapshot, q) for q in unread.questions)
                 snapshot.answers.update(zip(unread.questions, answers, strict=True))
 
-    async def _answer(self, snapshot: Snapshot, question: Question[Any]) -> Any:
+    async def answer(self, snapshot: Snapshot, question: Question[Any]) -> Any:
         if isinstance(question, ask.Line):
             return await self.neighbours.line(snapshot)
         if isinstance(question, ask.InstalledAt) and self._installed_at:
