@@ -49,6 +49,7 @@ class Api:
             call.reply = await self._process(call)
         except Exception as defect:
             self.defects.append(defect)
+            call.injected = True
             call.reply = failure(500, f"The sandbox failed: {defect!r}")
         finally:
             self._in_flight[call.payer] -= 1

@@ -29,7 +29,7 @@ class Call:
     # Whose quota it spends: an installation's id or a user's login.
     payer: int | str | None = None
     reply: Reply | None = None
-    injected: bool = False  # a hook or a fault made the reply
+    injected: bool = False  # the reply came from a hook or a fault, not from the API
     # GraphQL fields, such as `Commit.checkSuites`, that fail in this call.
     broken_fields: set[str] = field(default_factory=set)
 

@@ -2,6 +2,7 @@
 
 import time
 from email.utils import formatdate
+from functools import lru_cache
 
 
 class Clock:
@@ -30,5 +31,6 @@ class Clock:
         return formatdate(self.now(), usegmt=True)
 
 
+@lru_cache(4096)
 def iso(moment: float | None) -> str | None:
     return None if moment is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))

@@ -26,7 +26,18 @@ def require():
 
 @cache
 def openapi():
-    return msgspec.json.decode(_OPENAPI.read_bytes())
+    return _corrected(msgspec.json.decode(_OPENAPI.read_bytes()))
+
+
+def _corrected(description):
+    """Mend two places where the packaged description is wrong."""
+    # An installation's account is a user or an enterprise, not both at once.
+    account = description["components"]["schemas"]["installation"]["properties"]["account"]
+    account["anyOf"] = account.pop("allOf")
+    # Alerts take `pr`, as the Enterprise Cloud and Server descriptions in the package say.
+    alerts = description["paths"]["/repos/{owner}/{repo}/code-scanning/alerts"]["get"]
+    alerts["parameters"].append({"$ref": "#/components/parameters/pr-alias"})
+    return description
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import asynccontextmanager
+from itertools import takewhile
 
 from bot.durations import parse_duration
 from bot.sandbox.faults import DROPPED
@@ -94,7 +95,8 @@ class World:
         if crashes:
             raise crashes[0]
         checked, self._checked_webhooks = self._checked_webhooks, self.webhooks.attempts
-        failed = [each for each in self.webhooks.log if each.id > checked and each.status == 500]
+        recent = takewhile(lambda each: each.id > checked, reversed(self.webhooks.log))
+        failed = [each for each in recent if each.status == 500]
         assert not failed, f"the receiver crashed on {failed[0]}"
 
     async def advance(self, duration):

@@ -1,5 +1,6 @@
 """A repository on disk, for real git to clone from and push to."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,7 +15,8 @@ class Bare:
         self._objects = objects
         objects.flush()
         init_bare(path, default_branch)
-        (path / "objects").symlink_to(objects.path / "objects", target_is_directory=True)
+        (path / "objects/info").mkdir(parents=True)
+        (path / "objects/info/alternates").write_text(f"{objects.path / 'objects'}\n")
         for name, sha in refs.items():
             self.write(name, sha)
 
@@ -28,6 +30,15 @@ class Bare:
         draft = self.path / "next-ref"
         draft.write_text(f"{sha}\n")
         draft.replace(file)
+
+    def share_objects(self) -> None:
+        """Make what was pushed here readable from the shared database."""
+        for pattern in ("??/*", "pack/pack-*"):
+            for file in (self.path / "objects").glob(pattern):
+                shared = self._objects.path / file.relative_to(self.path)
+                if not shared.exists():
+                    shared.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, shared)
 
     def branches(self) -> dict[str, str]:
         """The branches as they are on disk. Nothing packs refs here, so each is a file."""

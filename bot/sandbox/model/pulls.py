@@ -66,6 +66,7 @@ class Review(Text):
 @dataclass(eq=False, kw_only=True, repr=False)
 class Thread(Text):
     pull: PullRequest
+    review: Review
     path: str
     sha: str
     is_resolved: bool = False

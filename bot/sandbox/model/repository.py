@@ -68,6 +68,7 @@ class Repository(Node):
     bare: Bare | None = None
 
     issues: dict[int, Issue] = field(default_factory=dict)
+    closed_count: int = 0
     labels: dict[str, Label] = field(default_factory=dict)
     queue: list[QueueEntry] = field(default_factory=list)
 

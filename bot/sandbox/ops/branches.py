@@ -63,7 +63,10 @@ def delete(repo: Repository, branch: str, by: str | User) -> None:
 
 def notice_pushes(repo: Repository) -> None:
     """Take in what real git has done to the bare repository. The committer is the pusher."""
-    hub, on_disk = repo.hub, repo.bare.branches() if repo.bare else repo.branches
+    if repo.bare is None or (on_disk := repo.bare.branches()) == repo.branches:
+        return
+    hub = repo.hub
+    repo.bare.share_objects()
     for branch, sha in on_disk.items():
         if repo.branches.get(branch) != sha:
             committer = hub.objects.commit(sha).committer

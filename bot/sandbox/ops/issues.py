@@ -37,6 +37,7 @@ def close(issue: Issue, by: str | User) -> None:
     if isinstance(issue, PullRequest):
         hub.open_pulls[issue.head_repo, issue.branch].remove(issue)
     issue.state, issue.closed_at = "closed", hub.clock.stamp()
+    issue.repo.closed_count += 1
     issue.record("ClosedEvent", hub.user(by))
     emit_issue(issue, "closed", hub.user(by))
 

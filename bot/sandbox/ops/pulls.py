@@ -57,6 +57,7 @@ def reopen(pull: PullRequest, by: str | User) -> None:
         raise Refusal(422, "Could not open the pull request.")
     _check_openable(pull.repo, pull.base, pull.head_repo, pull.branch)
     pull.state, pull.closed_at = "open", None
+    pull.repo.closed_count -= 1
     pull.record("ReopenedEvent", pull.repo.hub.user(by))
     _activate(pull, "reopened", pull.repo.hub.user(by))
 

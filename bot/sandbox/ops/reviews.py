@@ -43,12 +43,17 @@ def _announce(review: Review, action: str, sender: User, **fields: object) -> No
 
 def start_thread(pull: PullRequest, by: str | User, body: str, path: str = "README.md") -> Thread:
     """A comment on a line. GitHub wraps it in a review with no body."""
-    author = pull.repo.hub.user(by)
+    review = submit(pull, by, "commented")
     thread = Thread(
-        repo=pull.repo, pull=pull, author=author, body=body, path=path, sha=pull.head_sha
+        repo=pull.repo,
+        pull=pull,
+        review=review,
+        author=review.author,
+        body=body,
+        path=path,
+        sha=pull.head_sha,
     )
     pull.threads.append(pull.repo.hub.add(thread))
-    submit(pull, author, "commented")
     return thread
 
 

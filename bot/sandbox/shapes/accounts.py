@@ -36,6 +36,7 @@ def dated(node: Node) -> Json:
     return {"created_at": iso(node.created_at), "updated_at": iso(node.updated_at)}
 
 
+@lru_cache(256)
 def user(hub: Hub, account: User) -> Json:
     url = f"{hub.api_url}/users/{quote(account.login)}"
     return {
@@ -99,7 +100,7 @@ def repository_name(repo: Repository) -> Json:
 
 def repository(repo: Repository) -> Json:
     host = urlsplit(repo.hub.url).hostname
-    still_open = sum(issue.state == "open" for issue in repo.issues.values())
+    still_open = len(repo.issues) - repo.closed_count
     return {
         **repository_name(repo),
         **dated(repo),

@@ -92,7 +92,8 @@ def workflow(repo: Repository, subject: Workflow) -> Json:
 
 
 def workflow_run(subject: Suite, definition: Workflow) -> Json:
-    repo = subject.repo
+    repo, earlier = subject.repo, subject.attempt - 1
+    author = repo.hub.user_by_email(repo.hub.objects.commit(subject.sha).author.email)
     url, home = f"{repo.api_url}/actions/runs/{subject.run_id}", repository(repo)
     return {
         **_progress(subject),
@@ -105,6 +106,8 @@ def workflow_run(subject: Suite, definition: Workflow) -> Json:
         "event": subject.event,
         "run_number": subject.run_id,
         "run_attempt": subject.attempt,
+        "previous_attempt_url": f"{url}/attempts/{earlier}" if earlier else None,
+        **dict.fromkeys(("actor", "triggering_actor"), maybe_user(repo.hub, author)),
         "run_started_at": iso(subject.created_at),
         "workflow_id": definition.id,
         "workflow_url": f"{repo.api_url}/actions/workflows/{definition.id}",

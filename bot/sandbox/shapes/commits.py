@@ -51,6 +51,11 @@ def commit(repo: Repository, sha: str) -> Json:
             "committer": _person(subject.committer),
             "message": subject.message,
             "comment_count": 0,
+            "verification": {
+                "verified": sha in hub.signers,
+                "reason": "valid" if sha in hub.signers else "unsigned",
+                **dict.fromkeys(("signature", "payload", "verified_at")),
+            },
             "tree": {"sha": subject.tree, "url": f"{repo.api_url}/git/trees/{subject.tree}"},
         },
     }

@@ -8,7 +8,9 @@ from bot.sandbox.git.diff import diff
 from bot.sandbox.model import Comment, Issue, Label, PullRequest, Repository, Review, Thread
 from bot.sandbox.model.hub import Json
 from bot.sandbox.model.pulls import Text
-from bot.sandbox.shapes.accounts import dated, identity, links, maybe_user, repository, user
+from bot.sandbox.shapes.accounts import app, dated, identity, links, maybe_user, repository, user
+
+_REACTIONS = ("total_count", "+1", "-1", "laugh", "confused", "heart", "hooray", "eyes", "rocket")
 
 
 def label(subject: Label) -> Json:
@@ -31,6 +33,10 @@ def _text(text: Text) -> Json:
         "body": text.body or None,
         "author_association": "COLLABORATOR" if member else "NONE",
     }
+
+
+def _addressed(url: str) -> Json:
+    return {"url": url, "reactions": {"url": f"{url}/reactions", **dict.fromkeys(_REACTIONS, 0)}}
 
 
 def _issue_url(subject: Issue) -> str:
@@ -64,8 +70,8 @@ def _downloads(pull: PullRequest) -> Json:
 
 def issue(subject: Issue) -> Json:
     url = _issue_url(subject)
-    shape = _filed(subject) | links(url, "events labels{/name}")
-    shape |= {"url": url, "repository_url": subject.repo.api_url, "comments": len(subject.comments)}
+    shape = _filed(subject) | links(url, "events labels{/name}") | _addressed(url)
+    shape |= {"repository_url": subject.repo.api_url, "comments": len(subject.comments)}
     if isinstance(subject, PullRequest):
         shape["draft"] = subject.is_draft
         shape["pull_request"] = _downloads(subject) | {
@@ -135,10 +141,12 @@ def full_pull(pull: PullRequest, judged: bool = False) -> Json:
 
 
 def comment(subject: Comment) -> Json:
+    hub = subject.repo.hub
     return {
         **_text(subject),
         **dated(subject),
-        "url": f"{subject.repo.api_url}/issues/comments/{subject.id}",
+        **_addressed(f"{subject.repo.api_url}/issues/comments/{subject.id}"),
+        "performed_via_github_app": app(hub, hub.app) if subject.author is hub.app.bot else None,
         "html_url": subject.url,
         "issue_url": _issue_url(subject.issue),
     }
@@ -164,5 +172,17 @@ def review(subject: Review) -> Json:
 
 def thread(subject: Thread) -> Json:
     first = _on_pull(subject, subject.pull, f"{subject.pull.url}#discussion_r{subject.id}")
-    first |= dated(subject) | {"path": subject.path, "commit_id": subject.sha}
+    url = f"{subject.repo.api_url}/pulls/comments/{subject.id}"
+    first["_links"]["self"] = {"href": url}
+    first |= {
+        **dated(subject),
+        **_addressed(url),
+        **dict.fromkeys(("line", "original_line", "position", "original_position"), 1),
+        **dict.fromkeys(("start_line", "original_start_line", "start_side")),
+        **dict.fromkeys(("commit_id", "original_commit_id"), subject.sha),
+        "pull_request_review_id": subject.review.id,
+        "path": subject.path,
+        "side": "RIGHT",
+        "diff_hunk": "@@ -1 +1 @@",
+    }
     return {"node_id": subject.node_id, "comments": [first]}
