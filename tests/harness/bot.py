@@ -1,5 +1,6 @@
 """The real server, run in this process."""
 
+import asyncio
 from unittest.mock import patch
 
 from bot.github.errors import Unavailable
@@ -11,6 +12,7 @@ class Bot:
         self.settings = settings
         self.crashes = []
         self._sandbox = sandbox
+        self._stopping = asyncio.Lock()
 
     async def start(self):
         # Imported late, so that tests of the sandbox alone do not depend on the server.
@@ -28,11 +30,14 @@ class Bot:
         server, self.server = self.server, None
         if server:
             self._sandbox.webhooks.targets.remove(f"{server.url}/webhook")
-            await server.stop(**options)
+            async with self._stopping:
+                await server.stop(**options)
 
     async def idle(self):
         if self.server:
             await self.server.idle()
+        async with self._stopping:  # a hook may be killing it
+            pass
 
     def _watched(self, handler):
         """The server retries a pass that raised. Only an outage is a good reason for that."""

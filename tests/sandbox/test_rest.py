@@ -60,7 +60,9 @@ async def test_a_token_can_be_narrowed_but_not_widened(scene, app, connect):
     api = connect((await app.send("POST", tokens_path(scene), narrow)).body["token"])
 
     assert (await api.get("/installation/repositories"))["total_count"] == 1
-    assert (await api.merge(pr)).body["message"] == "Resource not accessible by integration"
+    refused = await api.merge(pr)
+    assert refused.body["message"] == "Resource not accessible by integration"
+    assert refused.headers["x-accepted-github-permissions"] == "contents=write"
     wide = {"permissions": {"statuses": "write"}}
     assert (await app.send("POST", tokens_path(scene), wide)).status == 422
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from urllib.parse import quote, urlencode
 
 from bot.sandbox.auth import Viewer
-from bot.sandbox.calls import Call, Reply
+from bot.sandbox.calls import Call, Reply, failure
 from bot.sandbox.errors import Refusal, found
 from bot.sandbox.model import Hub, Issue, PullRequest, Repository
 from bot.sandbox.model.hub import Json
@@ -100,8 +100,10 @@ class Route:
     handler: Handler
 
     def answer(self, request: Request) -> Reply:
-        if self.needs:
-            request.viewer.require(request.repo, self.needs)
+        if self.needs and not request.viewer.may(request.repo, self.needs):
+            name, _, level = self.needs.partition(":")
+            hint = {"x-accepted-github-permissions": f"{name}={level or 'read'}"}
+            return failure(403, request.viewer.forbidden().message, hint)
         result = self.handler(request)
         reply = result if isinstance(result, Reply) else Reply(200, result)
         reply.headers |= request.reply_headers
