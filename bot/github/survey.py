@@ -32,8 +32,10 @@ class Survey(NamedTuple):
 
 
 class Probe(NamedTuple):
+    """`changed_at` is None when nothing changed since the ETag, or ever."""
+
     etag: str | None
-    changed: bool
+    changed_at: datetime | None
 
 
 async def repositories(github: GitHub) -> list[str]:
@@ -48,7 +50,7 @@ async def probe(github: GitHub, repository: str, etag: str | None) -> Probe:
     """
     path = f"/repos/{quote(repository)}/issues"
     top, etag = await github.poll(path, etag, state="all", sort="updated", per_page=1)
-    return Probe(etag, bool(top))
+    return Probe(etag, datetime.fromisoformat(top[0]["updated_at"]) if top else None)
 
 
 async def survey(github: GitHub, repository: str, since: datetime) -> Survey:

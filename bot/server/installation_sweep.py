@@ -45,7 +45,7 @@ _UNSEEN = _Seen(None, frozenset())
 @dataclass(slots=True)
 class _Repository:
     etag: str | None = None
-    settled: bool = True
+    unsettled_at: datetime | None = None
     seen: dict[int, _Seen] = field(default_factory=dict)
 
 
@@ -126,14 +126,14 @@ class InstallationSweep:
         known = self._repositories.setdefault(name, _Repository())
         await self._spend("core")
         probe = await survey.probe(self._github, name, known.etag)
-        if probe.changed or not known.settled:
+        if changed_at := probe.changed_at or known.unsettled_at:
             await self._spend("graphql")
             now = self._github.now()
             found = await survey.survey(self._github, name, now - COMMAND_LIFE)
             await self._track(name, found.active)
             others = [pull for pull in found.recent if pull.number not in found.active]
             known.seen = await self._notice(name, others, known.seen, now)
-            known.settled = all(pull.at < now - UNSETTLED for pull in found.recent)
+            known.unsettled_at = changed_at if changed_at >= now - UNSETTLED else None
         known.etag = probe.etag
 
     async def _track(self, name: str, active: dict[int, str]) -> None:

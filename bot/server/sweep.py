@@ -90,10 +90,12 @@ class Sweeper:
         self._steps.deliver(_step(id))
 
     async def _tick(self) -> None:
+        # In a rolling deploy the old process goes on taking commands after our first sweep.
+        await asyncio.sleep(self._interval / 5)
         while True:
-            await asyncio.sleep(self._interval)
             if self._queue.sweeps:
                 self.begin()
+            await asyncio.sleep(self._interval)
 
     async def _run(self, key: Key, _signals: Sequence[Signal]) -> None:
         if key == _LISTING:

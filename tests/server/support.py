@@ -5,11 +5,13 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from collections import defaultdict
 
 import pytest
 
+from bot.sandbox.process import free_port
 from bot.server.queue import Runner
 
 
@@ -20,10 +22,26 @@ async def until(condition, seconds=20):
         await asyncio.sleep(0.01)
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+async def waiting_delivery(repo, **options):
+    """An authorized pull request that merges as soon as its CI passes."""
+    repo.protect(checks=["build"])
+    pr = await repo.open_pr(**options)
+    await repo.start_ci(pr.head, ["build"])
+    await pr.authorize()
+    assert pr.handoff["status"] == "open"
+    return pr
+
+
+async def deliver(*arguments, cwd, env=None):
+    """Start the command with none of this machine's settings and no browser."""
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "bot", *arguments),
+        cwd=cwd,
+        env={"PATH": os.environ["PATH"], **(env or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
 
 
 class RedisServer:
