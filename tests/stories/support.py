@@ -1,0 +1,27 @@
+GATES = ["change-ready", "pr-open", "ci-green", "review-satisfied", "merge", "post-merge-verify"]
+
+
+def passed(pr):
+    return [step["gate"] for step in pr.handoff["completed_steps"]]
+
+
+def outcome(pr):
+    """How the delivery ended, or None while it is open."""
+    handoff = pr.handoff
+    assert (handoff["status"] == "closed") == ("outcome" in handoff)
+    return handoff.get("outcome")
+
+
+def shown(pr):
+    """The status comment without its copy of the record."""
+    return pr.status.partition("<details>")[0]
+
+
+def block_of(text):
+    return text[text.index("<details>") :]
+
+
+async def verify(pr):
+    """Let the merge commit's CI pass."""
+    await pr.repo.pass_ci(pr.merge_commit)
+    await pr.world.advance("35s")

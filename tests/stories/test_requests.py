@@ -1,0 +1,65 @@
+"""What a delivery costs GitHub. Counts are exact, so they are asserted."""
+
+import pytest
+
+from tests.stories.support import outcome
+
+
+@pytest.mark.parametrize("ci_starts", ["before", "after"])
+@pytest.mark.parametrize("jobs", [3, 30])
+async def test_a_delivery_costs_eleven_requests_however_long_ci_takes(world, jobs, ci_starts):
+    names = ["test", *(f"job-{number}" for number in range(1, jobs))]
+    world.protect(checks=["test"], approvals=1)
+    await world.pass_ci(world.tip(), names)
+    pr = await world.open_pr()
+    await pr.approve()
+    world.requests.clear()
+
+    async def run_jobs(sha):
+        for name in names:
+            await world.advance(3000 / jobs)
+            async with world.together():
+                await world.finish_jobs(sha, {name: "success"})
+                if name == names[-1]:
+                    await world.pass_ci(sha)
+
+    if ci_starts == "after":
+        await pr.authorize()
+    await world.start_ci(pr.head, names)
+    if ci_starts == "before":
+        await pr.authorize()
+    await run_jobs(pr.head)
+    await world.start_ci(pr.merge_commit, names)
+    await run_jobs(pr.merge_commit)
+
+    assert outcome(pr) == "verified"
+    # Renewing the hourly token spends no quota. One of the eleven makes our label, once.
+    assert len([call for call in world.requests if call.payer]) == 11, world.requests
+
+
+async def test_the_merge_follows_three_fresh_reads_and_no_write(world, waiting):
+    world.requests.clear()
+    await world.pass_ci(waiting.head)
+
+    names = [call.operation for call in world.requests]
+    assert names.index("Merge") == 3 and "Snapshot" in names[:3]
+
+
+async def test_a_pull_request_that_nobody_asked_about_costs_nothing(world):
+    for _ in range(3):
+        pr = await world.open_pr()
+        await pr.comment("Nice.")
+        await pr.approve()
+        await pr.push()
+        await pr.label("bug")
+        await world.pass_ci(pr.head)
+        await pr.merge()
+        await world.pass_ci(pr.merge_commit)
+
+    assert [call.operation for call in world.requests] == ["PolicyOnly"]
+
+
+async def test_a_merge_does_not_wake_other_deliveries(world, waiting, green):
+    world.requests.clear()
+    await green.authorize()
+    assert {call.body["variables"]["number"] for call in world.calls("Snapshot")} == {green.number}
