@@ -10,7 +10,7 @@ from typing import Literal
 from bot.delivery.snapshot import Comment
 
 # status: the status comment. answered: commands never to run again. closed: ended directives.
-# told: notices about the installation or a lost record. reverts: on a revert's description.
+# told: notices about the installation. reverts: on a revert's description.
 Kind = Literal["status", "answered", "closed", "told", "reverts"]
 
 _HEADER = re.compile(r"(?:<!-- deliver:[^\n]* -->\r?\n)*")

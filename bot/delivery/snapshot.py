@@ -162,7 +162,8 @@ class Base(Struct, frozen=True):
 
     name: str
     tip: str
-    broken: bool
+    # The newest commit with a verdict from its checks, if that verdict is a failure.
+    broken_at: str
     recent: dict[str, Landed]
     protection: Protection
 

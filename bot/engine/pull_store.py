@@ -53,6 +53,10 @@ class PullStore:
         self.login = snapshot.us or self.login
         self._found = found = find_record(snapshot.body, snapshot.comments, self._seal(snapshot))
         stored = found.handoff
+        if stored and (stored.source is None or stored.source.kind == "terminal"):
+            # `deliver ship` drives that one. A command here takes its place, and nothing else does.
+            stored.close("finished")
+            self._found = found = Found(stored)
         self._leaks = bool(stored and stored.store == IN_DESCRIPTION and would_leak(snapshot))
         if draft and draft.source_id and draft.revision == (stored.revision if stored else 0):
             stored = draft
@@ -139,7 +143,10 @@ class PullStore:
             if not snapshot.head.own_check or not snapshot.head.own_check.conclusion:
                 self._report_check(batch, snapshot, decision)
         elif status_comments(snapshot.comments) or self._found.problem or snapshot.head.own_check:
-            batch.comment(comments.lost(self._found.problem))
+            answered = sorted(marked(status_comments(snapshot.comments), "answered"))
+            for comment in status_comments(snapshot.comments):
+                batch.edit_comment(comment.id, comment.body, comments.lost_status(answered))
+            batch.comment(comments.lost(self._found.problem, answered))
             if own := snapshot.head.own_check:
                 batch.end_check(own.id, CheckReport("FAILURE", *check_run.LOST, snapshot.url))
 

@@ -31,7 +31,8 @@ class Watch(Struct, omit_defaults=True):
     topics: set[str] = field(default_factory=set)
     head: str = ""
     merged: bool = False
-    # Every check seen, by id, and those for which a gate waits.
+    # The commits under judgement, their checks by id, and those for which a gate waits.
+    commits: set[str] = field(default_factory=set)
     states: dict[str, str] = field(default_factory=dict)
     awaited: Awaited | None = None
     pending: set[str] = field(default_factory=set)
@@ -63,7 +64,12 @@ class Watch(Struct, omit_defaults=True):
     def _hear(self, signal: Signal, us: str) -> bool | None:
         """True: look now. False: noted. None: no news."""
         if signal.kind == "check":
-            return self._hear_check(signal) if topics.commit(signal.sha) in self.topics else None
+            if topics.commit(signal.sha) not in self.topics:
+                return None
+            if signal.sha in self.commits:
+                return self._hear_check(signal)
+            # On someone else's commit, only the end of a whole run matters.
+            return (signal.state != State.PENDING and not signal.suite) or None
         if signal.kind == "topic":
             return signal.name in self.topics or None
         if signal.kind == "change":
@@ -171,8 +177,9 @@ class Watch(Struct, omit_defaults=True):
     def _note(self, snapshot: Snapshot, decision: Decision) -> None:
         results = decision.results
         self.topics = {topics.POLICY, *(topic for result in results for topic in result.topics)}
+        self.commits = {commit.sha for commit in _commits(snapshot)}
         if not snapshot.merged:
-            self.topics |= {topics.commit(commit.sha) for commit in _commits(snapshot)}
+            self.topics.update(map(topics.commit, self.commits))
         self.states = _states(snapshot)
         self.awaited = next((result.awaited for result in results if result.awaited), None)
         if self.awaited:

@@ -212,7 +212,7 @@ def policy_file_of(repository: Node) -> PolicyFile | None:
 def _base(pull: Node) -> Base:
     ref = pull["baseRef"]
     if ref is None:
-        return Base(pull["baseRefName"], "", False, {}, Protection())
+        return Base(pull["baseRefName"], "", "", {}, Protection())
     tip = ref["target"]
     recent = {
         node["oid"]: Landed(
@@ -220,10 +220,21 @@ def _base(pull: Node) -> Base:
         )
         for node in tip["history"]["nodes"]
     }
-    broken = (tip["statusCheckRollup"] or {}).get("state") in ("FAILURE", "ERROR")
+    broken = _broken_at(tip)
     return Base(
         pull["baseRefName"], tip["oid"], broken, recent, _protection(ref, pull["repository"])
     )
+
+
+def _broken_at(tip: Node) -> str:
+    """Walk the first parents, as the history also holds the commits of merged branches."""
+    history = {node["oid"]: node for node in tip["history"]["nodes"]}
+    node = history.get(tip["oid"])
+    while node and (state := (node["statusCheckRollup"] or {}).get("state")) != "SUCCESS":
+        if state in ("FAILURE", "ERROR"):
+            return str(node["oid"])
+        node = next((history.get(parent["oid"]) for parent in node["parents"]["nodes"]), None)
+    return ""
 
 
 def _protection(ref: Node, repository: Node) -> Protection:

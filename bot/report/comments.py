@@ -6,7 +6,7 @@ from bot.delivery.case import Decision
 from bot.delivery.marks import mark
 from bot.delivery.orders import Reply
 from bot.delivery.text import code, link, listing
-from bot.report import markdown, view
+from bot.report import check_run, markdown, view
 from bot.report.markdown import paragraphs
 
 HELP = """\
@@ -80,12 +80,18 @@ def _answer(reply: Reply, decision: Decision | None) -> str:
     return paragraphs("No delivery is open here.", markdown.titled(decision) if decision else "")
 
 
-def lost(problem: str) -> str:
-    return paragraphs(
-        f"{mark('told', ['lost'])}**Stopped.** {problem or 'The handoff is gone.'}",
+def lost(problem: str, directives: Sequence[str]) -> str:
+    """`directives` are closed for good, even if a key or a copy comes back."""
+    return mark("closed", directives) + paragraphs(
+        f"**Stopped.** {problem or 'The handoff is gone.'}",
         "No signed copy is left, so who authorized what cannot be verified, and nothing is merged.",
         "**Next:** A new command, such as `/deliver merge`, starts afresh.",
     )
+
+
+def lost_status(answered: Sequence[str]) -> str:
+    title, summary = check_run.LOST
+    return f"{mark('status')}{mark('answered', answered)}### 🛑 {title}\n\n{summary}"
 
 
 def missing_permissions(missing: Mapping[str, str], refusal: str) -> str:

@@ -39,7 +39,7 @@ async def test_without_the_word_it_waits_and_offers_the_line(world, strict):
 
 async def test_approval_and_sha_carry_over_our_clean_updates(world):
     world.protect(checks=["test"], strict=True, approvals=1)
-    pr = await world.open_pr("outsider", fork=True)
+    pr = await world.open_pr()
     await pr.approve()
     await world.commit()
     await pr.authorize(f"merge update {pr.head}")
@@ -50,6 +50,20 @@ async def test_approval_and_sha_carry_over_our_clean_updates(world):
 
     assert pr.merged and len(pr.handoff["carried"]["heads"]) == 2
     assert "before our clean update" in shown(pr)
+
+
+async def test_a_refused_update_is_reported_and_not_repeated(world, strict):
+    pr = await world.open_pr("outsider", fork=True)
+    await world.commit()
+    await pr.authorize(f"merge update {pr.head}")
+    await world.advance("5m")
+    assert "GitHub refused to update it" in shown(pr)
+    assert len(world.calls("updatePullRequestBranch")) == 1
+
+    await pr.update_branch()
+    await world.pass_ci(pr.head)
+    await pr.authorize(f"merge {pr.head}")
+    assert pr.merged
 
 
 async def test_nothing_carries_over_a_persons_update(world):
@@ -67,14 +81,14 @@ async def test_nothing_carries_over_a_persons_update(world):
 
 
 async def test_nothing_carries_over_a_commit_that_only_has_the_right_parents(world, strict):
-    pr = await world.open_pr("outsider", fork=True)
+    pr = await world.open_pr()
     await world.commit()
 
     async def forge():
         parents = (pr.head, world.tip())
         tree = world.git_commit(await world.commit({"evil": "x"}, branch="scratch")).tree
-        sha = world.hub.web_commit(tree, parents, world.hub.user("outsider"), "Merge main")
-        branches.push(pr.head_repo, pr.branch, sha, "outsider")
+        sha = world.hub.web_commit(tree, parents, world.hub.app.bot, "Merge main")
+        branches.push(pr.head_repo, pr.branch, sha, "ana")
 
     world.before("updatePullRequestBranch", forge)
     await pr.authorize(f"merge update {pr.head}")

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.sandbox.ops import branches
 from tests.stories.support import outcome, shown
 
 BUMP = """Bump left-pad from 1.2.3 to {to}
@@ -126,13 +125,10 @@ async def test_removing_the_label_withdraws_it_and_a_cancel_outlasts_it(world):
 
 
 async def bump(world, message, body="Bumps it.", signed=True):
-    """A dependency bot commits through GitHub's API, which signs for it."""
-    hub, repo = world.hub, world.repo.model
-    bot = hub.app_named("dependabot").bot
-    plain = await world.commit(branch="bump", by=bot, message=message)
-    if signed:
-        commit = world.git_commit(plain)
-        branches.push(repo, "bump", hub.web_commit(commit.tree, commit.parents, bot, message), bot)
+    bot = world.hub.app_named("dependabot").bot
+    sha = await world.commit(branch="bump", by=bot, message=message)
+    if not signed:
+        del world.hub.signers[sha]
     pr = await world.open_pr(bot, body=body, branch="bump")
     await world.start_ci(pr.head)
     return pr

@@ -33,8 +33,10 @@ async def test_a_delivery_costs_eleven_requests_however_long_ci_takes(world, job
     await run_jobs(pr.merge_commit)
 
     assert outcome(pr) == "verified"
-    # Renewing the hourly token spends no quota. One of the eleven makes our label, once.
-    assert len([call for call in world.requests if call.payer]) == 11, world.requests
+    # The token runs out while the story skips time; neither its refusal nor its renewal spends
+    # quota. One of the eleven makes our label, once for the repository.
+    spent = [call.operation for call in world.requests if call.payer and call.status != 401]
+    assert len(spent) == 11, " ".join(spent)
 
 
 async def test_the_merge_follows_three_fresh_reads_and_no_write(world, waiting):

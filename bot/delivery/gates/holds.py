@@ -107,10 +107,10 @@ def broken_base(case: Case) -> Result | None:
     applies = case.policy.merge.hold_when_base_broken and not case.handoff.authorizes(
         Power.PRIORITY
     )
-    if not (applies and base.broken):
+    if not (applies and base.broken_at):
         return None
     return wait(
-        f"Checks fail on {code(base.name)} at {base.tip}, and policy holds merges until they pass.",
+        f"Checks fail on {code(base.name)} at {base.broken_at}, so policy holds merges.",
         next_step="Mend the base. If this is the fix, comment `/deliver merge priority`.",
-        topics=(topics.branch(base.name), topics.commit(base.tip)),
+        topics=(topics.branch(base.name), *map(topics.commit, base.recent)),
     )

@@ -14,7 +14,8 @@ def pr_open(case: Case) -> Result:
     base = code(snapshot.base.name)
     retargeted, closed = snapshot.latest("retargeted"), snapshot.latest("closed")
     if snapshot.base.name != case.handoff.base or (retargeted and retargeted.moment > given):
-        summary = f"The base changed after the directive was given; it is now {base}."
+        now = f"it was merged into {base}" if snapshot.merged else f"it is now {base}"
+        summary = f"The base changed after the directive was given; {now}."
         return _result(Verdict.FAIL, summary, ends="stopped")
     if not snapshot.merged and (not snapshot.is_open or (closed and closed.moment > given)):
         return _result(Verdict.FAIL, "The pull request was closed unmerged.", ends="stopped")

@@ -62,7 +62,7 @@ def _approvals(case: Case) -> Result:
     if snapshot.review_decision == "REVIEW_REQUIRED":
         summary = f"The rules of {code(snapshot.base.name)} need a further review of {case.head}."
         return _result(Verdict.WAIT, summary, voided, advice)
-    if protection.code_owners and void and needed:
+    if protection.code_owners and void:
         # GitHub does not say whose approval satisfies the code owner rule. It may be a void one.
         summary = f"The code owner rule may rest on an approval from before {case.head}."
         advice = f"Ask {_names(void)} to approve this head, or dismiss the old approval."

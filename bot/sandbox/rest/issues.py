@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from bot.sandbox.calls import Reply
 from bot.sandbox.clock import iso
 from bot.sandbox.model import Issue, Node
 from bot.sandbox.model.hub import Json
@@ -53,3 +54,17 @@ def add_labels(request: Request) -> list[Json]:
     for label in request.required("labels"):
         issues.set_label(issue, viewer.user, label if isinstance(label, str) else label["name"])
     return [pulls.label(each) for each in issue.labels]
+
+
+@route("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", "issues/list-comments")
+def issue_comments(request: Request) -> list[Json]:
+    issue = request.issue
+    request.viewer.require(issue.repo, issue.write_permission.partition(":")[0])
+    return [pulls.comment(each) for each in request.page(issue.comments)]
+
+
+@route("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", "issues/create-comment")
+def create_comment(request: Request) -> Reply:
+    issue, viewer = request.issue, request.viewer
+    viewer.require(issue.repo, issue.write_permission)
+    return Reply(201, pulls.comment(issues.comment(issue, viewer.user, request.required("body"))))
