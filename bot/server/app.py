@@ -1,5 +1,6 @@
 """The server: intake, the work queue, the engine and the sweep, put together."""
 
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
 
 import structlog
@@ -11,7 +12,7 @@ from bot.github.auth import App
 from bot.github.errors import Unavailable
 from bot.github.wire import Wire
 from bot.server import metrics, pages, routing, sweep
-from bot.server.intake import MAX_PAYLOAD, Intake, Receiver
+from bot.server.intake import MAX_PAYLOAD, PATH, Intake, Receiver
 from bot.server.queue import Runner, WorkQueue
 from bot.server.queue_choice import open_queue
 from bot.server.settings import Settings, SettingsError
@@ -86,28 +87,33 @@ class Server:
 
     async def _listen(self) -> None:
         host, port = self._settings.host, self._settings.port
+        intake = self._intake()
         runner = web.AppRunner(
-            self._application(), access_log=None, auto_decompress=False, shutdown_timeout=0.5
+            self._application(intake), access_log=None, auto_decompress=False, shutdown_timeout=0.5
         )
         await runner.setup()
         self._cleanup.push_async_callback(runner.cleanup)
+        assert runner.server is not None
+        intake.go_first(runner.server)
         try:
             await web.TCPSite(runner, host, port, backlog=1024).start()
         except (OSError, UnicodeError) as error:
             raise SettingsError(f"cannot listen on HOST {host!r}, PORT {port}: {error}") from None
         self.url = str(URL.build(scheme="http", host=host, port=runner.addresses[0][1]))
 
-    def _application(self) -> web.Application:
+    def _intake(self) -> Intake:
         receivers: dict[str, Receiver] = {
             **dict.fromkeys(routing.EVENTS, self._route),
             **dict.fromkeys(sweep.EVENTS, self._sweeper.receive),
             "ping": self._ping,
         }
-        intake = Intake(self._settings.webhook_secret, receivers, self._metrics)
+        return Intake(self._settings.webhook_secret, receivers, self._metrics)
+
+    def _application(self, intake: Intake) -> web.Application:
         application = web.Application(client_max_size=MAX_PAYLOAD)
         application.add_routes(
             [
-                web.post("/webhook", intake.handle),
+                web.post(PATH, intake.handle),
                 web.get("/healthz", self._health),
                 web.get("/metrics", self._scrape),
                 *pages.routes(self.engine),
@@ -115,8 +121,8 @@ class Server:
         )
         return application
 
-    async def _route(self, event: str, body: bytes) -> None:
-        await routing.route(event, body, self.engine, self.queue)
+    def _route(self, event: str, body: bytes) -> Awaitable[None]:
+        return routing.route(event, body, self.engine, self.queue)
 
     async def _ping(self, _event: str, _body: bytes) -> None:
         log.info("GitHub can reach the webhook")

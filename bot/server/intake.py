@@ -1,16 +1,16 @@
 """POST /webhook: verify, hand over, answer. It never waits for GitHub."""
 
+import hmac
 from collections.abc import Awaitable, Callable, Mapping
 from urllib.parse import parse_qs
 
 import msgspec
 from aiohttp import web
-from gidgethub import ValidationFailure
-from gidgethub.sansio import validate_event
 
 from bot.github.errors import Unavailable
 from bot.server.metrics import Metrics
 
+PATH = "/webhook"
 MAX_PAYLOAD = 25 * 1024 * 1024
 
 # Takes an event's name and its verified JSON.
@@ -29,17 +29,27 @@ _ANSWERS = {
 
 class Intake:
     def __init__(self, secret: str, receivers: Mapping[str, Receiver], metrics: Metrics) -> None:
-        self._secret = secret
+        self._keyed = hmac.new(secret.encode(errors="surrogateescape"), digestmod="sha256")
         self._receivers = receivers
         self._metrics = metrics
 
-    async def handle(self, request: web.Request) -> web.Response:
+    def go_first(self, server: web.Server) -> None:
+        """Take plain webhooks ahead of the application's router, which costs a tenth of one."""
+        routed = server.request_handler
+
+        def dispatch(request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+            plain = request.method == "POST" and "Expect" not in request.headers
+            return self.handle(request) if plain and request.raw_path == PATH else routed(request)
+
+        server.request_handler = dispatch
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
         event = request.headers.get("X-GitHub-Event", "")
         try:
             result = await self._receive(request, event)
         except web.HTTPRequestEntityTooLarge:
             result = "too_large"
-        except (msgspec.DecodeError, UnicodeError, RecursionError, ConnectionResetError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError, ConnectionError, EOFError):
             result = "malformed"
         except Unavailable:
             result = "refused"
@@ -47,17 +57,18 @@ class Intake:
         status, text = _ANSWERS[result]
         return web.Response(status=status, text=text)
 
-    async def _receive(self, request: web.Request, event: str) -> str:
-        if (request.content_length or 0) > MAX_PAYLOAD:
+    async def _receive(self, request: web.BaseRequest, event: str) -> str:
+        length = request.content_length
+        if length and length > MAX_PAYLOAD:
             return "too_large"
-        # gidgethub would also take SHA-1, and fails on a signature that is not ASCII.
+        # gidgethub's check would also take SHA-1, and fails on a signature that is not ASCII.
         signature = request.headers.get("X-Hub-Signature-256", "")
         if not signature.startswith("sha256=") or not signature.isascii():
             return "bad_signature"
-        body = await request.read()
-        try:
-            validate_event(body, signature=signature, secret=self._secret)
-        except ValidationFailure:
+        body = await (request.content.readexactly(length) if length else request.read())
+        expected = self._keyed.copy()
+        expected.update(body)
+        if not hmac.compare_digest(signature, f"sha256={expected.hexdigest()}"):
             return "bad_signature"
         receiver = self._receivers.get(event)
         if receiver is None:
