@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from bot.delivery.agents.record import Agents
 from bot.delivery.directive import Command
 from bot.delivery.handoff import SCHEMA, Boundary, Confirmation, Handoff, Power, Source
 from bot.delivery.names import Gate
@@ -107,6 +108,8 @@ def start(
         handoff.answered = list(previous.answered)
         handoff.findings = list(previous.findings)
         handoff.watchers = list(previous.watchers)
+        if previous.agents and previous.agents.run:
+            handoff.agents = Agents(previous.agents.run)
         handoff.merge = previous.merge
         if previous.head_sha == handoff.head_sha:
             handoff.head_arrived = previous.head_arrived

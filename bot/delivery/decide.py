@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.delivery.actions import Action, Dequeue, Enqueue, Merge
 from bot.delivery.aftermath import after_merge
+from bot.delivery.agents.rules import agents_done, passes_allowed, watch_run, with_agents
 from bot.delivery.authority import withdrawn
 from bot.delivery.case import Case, Decision, Result, Verdict, after
 from bot.delivery.gates.line import step_aside
@@ -15,7 +16,7 @@ from bot.delivery.gates.pr_open import pr_open
 from bot.delivery.gates.read_only import before_merge
 from bot.delivery.handoff import Failure, Handoff, Step, canonical_steps
 from bot.delivery.head import follow_head
-from bot.delivery.names import MAX_PASSES, Gate
+from bot.delivery.names import Gate
 from bot.delivery.policy import Rules
 from bot.delivery.policy_file import PolicyError, parse_policy
 from bot.delivery.snapshot import PolicyFile, Snapshot
@@ -54,7 +55,8 @@ def decide(snapshot: Snapshot, handoff: Handoff, policy: InForce, now: datetime)
         results = _toward_merge(case)
     if results:
         _record(case, results)
-    return Decision(case.handoff, tuple(results), _actions(case, results))
+    actions = [*watch_run(case, results), *_actions(case, results)]
+    return Decision(case.handoff, tuple(results), actions)
 
 
 def _toward_merge(case: Case) -> list[Result]:
@@ -65,12 +67,11 @@ def _toward_merge(case: Case) -> list[Result]:
         return [
             Result(Gate.MERGE, Verdict.FAIL, f"Authority is withdrawn. {reason}", ends="stopped")
         ]
-    results = before_merge(case)
-    results.append(merge(case, results))
+    results = with_agents(case, [_converging(case, result) for result in before_merge(case)])
+    results.append(agents_done(case) or _converging(case, merge(case, results)))
     if case.handoff.command.verb == "check":
         case.handoff.failures = []
         return [replace(result, ends=None) for result in results]
-    results = [_converging(case, result) for result in results]
     results[-1] = _in_time(case, results[-1])
     return results
 
@@ -92,7 +93,7 @@ def _converging(case: Case, result: Result) -> Result:
     failures = case.failures(result.gate)
     if result.holds:
         case.handoff.failures = [each for each in case.handoff.failures if each not in failures]
-    elif len(failures) >= MAX_PASSES:
+    elif len(failures) >= passes_allowed(case):
         summary = f"`{result.gate}` failed {len(failures)} passes in a row."
         evidence = tuple(failure.evidence for failure in failures)
         return Result(result.gate, Verdict.FAIL, summary, evidence, ends="stopped")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from bot.delivery.agents.record import Agents
 from bot.delivery.directive import Command, Method
 from bot.delivery.names import Gate
 
@@ -157,6 +158,9 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
     # What went wrong so far.
     failures: list[Failure] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+    # Only under a directive that runs agents, or that follows one.
+    agents: Agents | None = None
 
     # The line and the merge.
     in_line: bool = False

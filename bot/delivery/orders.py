@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bot.delivery import standing
+from bot.delivery.agents.record import AGENT_VERBS
 from bot.delivery.authority import may_command, who_may
 from bot.delivery.boundary import start
 from bot.delivery.directive import Command, CommandError, command_lines, parse_lines
@@ -159,6 +160,8 @@ class _Desk:
                 return "`revert` is for a merge whose verification failed, and there is none here."
         elif not snapshot.is_open:
             return f"This pull request is {'already merged' if snapshot.merged else 'closed'}."
+        elif snapshot.fork and (command.fix or command.verb in AGENT_VERBS):
+            return "Nothing was done: agents never run on a fork's code."
         elif snapshot.number in command.after:
             return "A pull request cannot wait for itself."
         return None

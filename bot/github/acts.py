@@ -4,9 +4,11 @@ import asyncio
 from typing import Any
 
 from bot.delivery import actions
+from bot.delivery.agents.asks import AgentAction
 from bot.delivery.marks import mark
 from bot.delivery.names import CHECK_NAME
 from bot.delivery.snapshot import Snapshot
+from bot.github import agent_runs
 from bot.github.errors import Forbidden, Refused, Unclear
 from bot.github.reads import Reader, means_absent
 from bot.github.writes import Batch, CheckReport, check_input
@@ -103,6 +105,8 @@ async def perform(reader: Reader, snapshot: Snapshot, action: actions.Action) ->
         case actions.Rerun(run_ids):
             for run in run_ids:
                 await _rerun(reader, run)
+        case AgentAction():
+            await agent_runs.perform(reader, snapshot, action)
         case _:
             raise TypeError(f"nothing carries out {action!r}")
 

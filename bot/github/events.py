@@ -90,6 +90,9 @@ class Progress(Struct, kw_only=True):
     app: App | None = None
     check_suite: Id | None = None
     check_suite_id: int = 0
+    # Of a workflow run only.
+    event: str | None = None
+    display_title: str | None = None
 
 
 class CheckEvent(Event):

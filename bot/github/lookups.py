@@ -10,7 +10,7 @@ from bot.delivery.marks import marks_in
 from bot.delivery.names import LABEL
 from bot.delivery.policy import Role
 from bot.delivery.snapshot import Comment, Question, Requirement, State
-from bot.github import comparisons, scanning
+from bot.github import agent_runs, comparisons, scanning
 from bot.github.checks import Node, status_state
 from bot.github.errors import Refused
 from bot.github.reads import Gone, Reader, together
@@ -54,7 +54,7 @@ async def look_up(reader: Reader, question: Question[Any]) -> Any:
             return next(
                 (p["number"] for p in ours if marks_in(p["body"], "reverts") == [sha]), None
             )
-    raise TypeError(f"nothing answers {question!r}")
+    return await agent_runs.look_up(reader, question)
 
 
 async def _role(reader: Reader, login: str) -> Role:

@@ -4,6 +4,7 @@ import re
 import time
 
 from bot.delivery import topics
+from bot.delivery.agents.record import named_in
 from bot.delivery.directive import command_lines, may_hold_command
 from bot.delivery.names import FREEZE_LABEL, LABEL
 from bot.engine.app_engine import AppEngine
@@ -31,6 +32,8 @@ async def route(event: str, body: bytes, engine: AppEngine, board: Board) -> Non
         return
     installation, repository = payload.installation.id, payload.repository.full_name
     match payload:
+        case events.CheckEvent(workflow_run=run) if run and (served := _served_by(run)):
+            await board.wake(Key(installation, repository, served))
         case events.CheckEvent() | events.StatusEvent():
             if found := _check_signal(payload, engine.app.id):
                 await publish(board, repository, topics.commit(found[0]), found[1])
@@ -70,6 +73,12 @@ def _may_change_policy(push: events.PushEvent) -> bool:
     paths = (path for c in push.commits for path in (*c.added, *c.modified, *c.removed))
     unlisted = push.forced or len(push.commits) >= _MAX_LISTED_COMMITS
     return unlisted or any(path.startswith(".github/deliver.") for path in paths)
+
+
+def _served_by(run: events.Progress) -> int | None:
+    """The pull request that a run of the agent workflow works for."""
+    named = named_in(run.display_title or "") if run.event == "workflow_dispatch" else None
+    return named[0] if named else None
 
 
 def _check_signal(

@@ -1,0 +1,114 @@
+"""Runs of the agent workflow, and the rest of what the rules about agents ask and do."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from bot.delivery.agents import asks
+from bot.delivery.agents.record import WORKFLOW, named_in
+from bot.delivery.snapshot import Question, Snapshot
+from bot.github.artifacts import work_of
+from bot.github.checks import Node
+from bot.github.errors import Refused, Unavailable
+from bot.github.pushes import add_commits
+from bot.github.reads import Reader
+from bot.github.snapshots import login_of
+
+_CLOCK_MARGIN = timedelta(minutes=1)
+# A cancellation waits this long for GitHub to list a run that was only just dispatched.
+_LISTED_WITHIN = timedelta(seconds=30)
+
+
+async def look_up(reader: Reader, question: Question[Any]) -> Any:
+    match question:
+        case asks.FindRun():
+            return await _find_run(reader, question)
+        case asks.WorkOf(run_id):
+            return await work_of(reader, run_id)
+        case asks.OpenThreads(pull_id):
+            return await _open_threads(reader, pull_id)
+    raise TypeError(f"nothing answers {question!r}")
+
+
+async def perform(reader: Reader, snapshot: Snapshot, action: asks.AgentAction) -> None:
+    match action:
+        case asks.Dispatch():
+            await _dispatch(reader, snapshot, action)
+        case asks.CancelRun(run):
+            await _cancel(reader, run)
+        case asks.AddCommits():
+            await add_commits(reader, snapshot, action)
+
+
+def _workflow(reader: Reader) -> str:
+    return f"{reader.path}/actions/workflows/{WORKFLOW}"
+
+
+async def _dispatch(reader: Reader, snapshot: Snapshot, action: asks.Dispatch) -> None:
+    """On the default branch, whose workflow code the pull request cannot change."""
+    inputs = {
+        "pull_request": str(snapshot.number),
+        "nonce": action.nonce,
+        "head": action.head,
+        "task": action.task.encode(),
+        "resume": str(action.resume or ""),
+    }
+    body = {"ref": snapshot.repository.default_branch, "inputs": inputs}
+    await reader.github.send("POST", f"{_workflow(reader)}/dispatches", body)
+
+
+async def _cancel(reader: Reader, wanted: asks.FindRun) -> None:
+    run = await _find_run(reader, wanted)
+    if run is None and not wanted.id and reader.github.now() < wanted.since + _LISTED_WITHIN:
+        raise Unavailable("GitHub does not list the run to cancel yet", 5)
+    if not isinstance(run, asks.LiveRun) or run.conclusion:
+        return
+    try:
+        path = f"{reader.path}/actions/runs/{run.id}/cancel"
+        await reader.github.send("POST", path, repeatable=True)
+    except Refused as error:
+        if error.status != 409:  # it has just ended by itself
+            raise
+
+
+async def _find_run(reader: Reader, wanted: asks.FindRun) -> asks.LiveRun | asks.NoWorkflow | None:
+    try:
+        if wanted.id:
+            return _live(await reader.github.get(f"{reader.path}/actions/runs/{wanted.id}"))
+        runs = await reader.github.pages(
+            f"{_workflow(reader)}/runs",
+            "workflow_runs",
+            event="workflow_dispatch",
+            branch=wanted.ref,
+            created=f">={wanted.since - _CLOCK_MARGIN:%Y-%m-%dT%H:%M:%SZ}",
+        )
+    except Refused as error:
+        if error.status != 404:
+            raise
+        return None if wanted.id else asks.NoWorkflow()
+    ours = [
+        run
+        for run in runs
+        if named_in(run["display_title"]) == (reader.number, wanted.nonce)
+        and wanted.by in ("", (run.get("actor") or {}).get("login"))
+    ]
+    # Of twins, the workflow's concurrency group keeps the newer.
+    return _live(max(ours, key=lambda run: run["id"])) if ours else None
+
+
+def _live(run: Node) -> asks.LiveRun:
+    began = datetime.fromisoformat(run.get("run_started_at") or run["created_at"])
+    seconds = (datetime.fromisoformat(run["updated_at"]) - began).total_seconds()
+    conclusion = run["conclusion"] if run["status"] == "completed" else None
+    return asks.LiveRun(run["id"], run["html_url"], conclusion, max(int(seconds), 0))
+
+
+async def _open_threads(reader: Reader, pull_id: str) -> tuple[asks.Thread, ...]:
+    threads = (await reader.node("ThreadTexts", pull_id))["page"]
+    await reader.rest_of(threads, "ThreadTexts", pull_id)
+    return tuple(_thread(node) for node in threads["nodes"] if not node["isResolved"])
+
+
+def _thread(node: Node) -> asks.Thread:
+    published = (each for each in node["comments"]["nodes"] if each["state"] == "SUBMITTED")
+    said = (asks.Said(each["id"], login_of(each["author"]), each["body"]) for each in published)
+    return asks.Thread(node["path"], node["line"], tuple(said))
