@@ -15,7 +15,8 @@ from bot.delivery.snapshot import Merged
 from bot.delivery.text import code, listing
 
 
-def after_merge(case: Case, merged: Merged) -> list[Result]:
+def after_merge(case: Case, merged: Merged, unjudged: Result | None) -> list[Result]:
+    """`unjudged` takes the place of verification while the policy is invalid."""
     handoff = case.handoff
     by = code(merged.by or "someone unknown")
     if handoff.command.verb == "revert" and handoff.merge:
@@ -37,7 +38,7 @@ def after_merge(case: Case, merged: Merged) -> list[Result]:
         summary = "The directive does not authorize `post-merge-verify`."
         verified = Result(Gate.POST_MERGE_VERIFY, Verdict.OUT_OF_SCOPE, summary, ends="stopped")
     else:
-        verified = _conclude(case, record, post_merge_verify(case, merged, record))
+        verified = unjudged or _conclude(case, record, post_merge_verify(case, merged, record))
     return [*results, _merge_evidence(case, record), verified]
 
 

@@ -37,7 +37,9 @@ class Case(Struct, frozen=True):
         return max(self.handoff.started, self.handoff.head_since or self.handoff.started)
 
     def is_us(self, login: str) -> bool:
-        source = self.handoff.source
+        source, local = self.handoff.source, self.handoff.local
+        if local and not local.sent:
+            return False
         in_terminal = source is None or source.kind == "terminal"
         return bool(login) and login == (self.handoff.actor if in_terminal else self.snapshot.us)
 

@@ -46,11 +46,16 @@ def decide(snapshot: Snapshot, handoff: Handoff, policy: InForce, now: datetime)
     case = Case(snapshot, handoff.copy(), policy.rules, now)
     if not handoff.is_open:
         results = []
-    elif policy.problem:
-        results = _without_policy(case, policy.problem)
     elif snapshot.merged:
         step_aside(case)
-        results = after_merge(case, snapshot.merged)
+        unjudged = _without_policy(Gate.POST_MERGE_VERIFY, policy)
+        results = after_merge(case, snapshot.merged, unjudged)
+    elif (opened := pr_open(case)).ends:
+        results = [opened]
+    elif unjudged := _without_policy(Gate.CHANGE_READY, policy):
+        step_aside(case)
+        case.handoff.completed_steps = []
+        results = [unjudged]
     else:
         results = _toward_merge(case)
     if results:
@@ -60,8 +65,6 @@ def decide(snapshot: Snapshot, handoff: Handoff, policy: InForce, now: datetime)
 
 
 def _toward_merge(case: Case) -> list[Result]:
-    if (opened := pr_open(case)).ends:
-        return [opened]
     follow_head(case)
     if reason := withdrawn(case):
         return [
@@ -69,23 +72,16 @@ def _toward_merge(case: Case) -> list[Result]:
         ]
     results = with_agents(case, [_converging(case, result) for result in before_merge(case)])
     results.append(agents_done(case) or _converging(case, merge(case, results)))
-    if case.handoff.command.verb == "check":
+    if case.handoff.command.verb == "check" and case.handoff.local is None:
         case.handoff.failures = []
         return [replace(result, ends=None) for result in results]
     results[-1] = _in_time(case, results[-1])
     return results
 
 
-def _without_policy(case: Case, problem: str) -> list[Result]:
-    step_aside(case)
-    gate = Gate.POST_MERGE_VERIFY if case.snapshot.merged else Gate.CHANGE_READY
+def _without_policy(gate: Gate, policy: InForce) -> Result | None:
     advice = "Mend the file on the default branch; `deliver config check` tests it."
-    results = [Result(gate, Verdict.FAIL, problem, next_step=advice)]
-    if not case.snapshot.merged:
-        case.handoff.completed_steps = []
-        if (opened := pr_open(case)).ends:
-            return [opened]
-    return results
+    return Result(gate, Verdict.FAIL, policy.problem, next_step=advice) if policy.problem else None
 
 
 def _converging(case: Case, result: Result) -> Result:

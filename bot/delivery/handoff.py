@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, field
 
 from bot.delivery.agents.record import Agents
 from bot.delivery.directive import Command, Method
+from bot.delivery.local import Local
 from bot.delivery.names import Gate
 
 SCHEMA: Literal["verified-delivery/handoff-v1"] = "verified-delivery/handoff-v1"
@@ -146,6 +147,8 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
     command: Command = Command("check")
     confirmation: Confirmation | None = None
     answered: list[str] = field(default_factory=list)
+    # Only from the command line.
+    local: Local | None = None
 
     # The head: when we first saw it, and the earliest that it can have arrived.
     head_since: datetime | None = None

@@ -36,7 +36,8 @@ def find_record(description: str, comments: Sequence[Comment], seal: Seal) -> Fo
         except Corrupt as error:
             copies.append(None)
             problem = f"The handoff in {place} was altered or forged: {code(str(error))}."
-    valid = [copy for copy in copies if copy]
+    # A record from `deliver ship` is that command's to drive, even where it shares our keys.
+    valid = [copy for copy in copies if copy and copy.source and copy.source.kind != "terminal"]
     if not valid:
         return Found(None, problem)
     # Two instances can write one revision at once. An ending is never lost to that.

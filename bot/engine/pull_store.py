@@ -53,10 +53,6 @@ class PullStore:
         self.login = snapshot.us or self.login
         self._found = found = find_record(snapshot.body, snapshot.comments, self._seal(snapshot))
         stored = found.handoff
-        if stored and (stored.source is None or stored.source.kind == "terminal"):
-            # `deliver ship` drives that one. A command here takes its place, and nothing else does.
-            stored.close("finished")
-            self._found = found = Found(stored)
         self._leaks = bool(stored and stored.store == IN_DESCRIPTION and would_leak(snapshot))
         if draft and draft.source_id and draft.revision == (stored.revision if stored else 0):
             stored = draft

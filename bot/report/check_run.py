@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from bot.delivery.agents.record import AGENT_VERBS
 from bot.delivery.case import Decision
 from bot.report import markdown, view
 
@@ -21,9 +22,9 @@ def _conclusion(decision: Decision) -> Conclusion:
     match decision.handoff.outcome:
         case None:
             return None
-        case "finished":
+        case "finished" if decision.handoff.command.verb not in AGENT_VERBS:
             return "NEUTRAL"
-        case "cancelled":
+        case "finished" | "cancelled":
             return "CANCELLED"
     return "FAILURE"
 

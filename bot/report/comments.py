@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.delivery.agents.record import AGENT_VERBS
 from bot.delivery.case import Decision
 from bot.delivery.marks import mark
 from bot.delivery.orders import Reply
@@ -43,7 +44,7 @@ def status(decision: Decision, block: str) -> str:
 def ending(decision: Decision) -> str | None:
     """A new comment for an ending that someone must hear of; an edit notifies nobody."""
     handoff = decision.handoff
-    if handoff.outcome in ("verified", "finished"):
+    if handoff.outcome in ("verified", "finished") and handoff.command.verb not in AGENT_VERBS:
         return None
     header = mark("closed", [handoff.source_id]) + mark("answered", handoff.answered)
     mention = "" if handoff.actor.endswith("[bot]") else f"@{handoff.actor} "

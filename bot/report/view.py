@@ -44,6 +44,8 @@ def headline(decision: Decision) -> tuple[str, str]:
         return _ENDINGS[handoff.outcome or "finished"]
     if blocker is None:
         return "✅", "Gates 1 to 4 hold"
+    if handoff.watchers and handoff.agents and blocker.gate is Gate.CHANGE_READY:
+        return "⏳", "Waiting for an agent"
     if blocker.verdict is Verdict.FAIL:
         return "❌", f"Blocked at {blocker.gate}"
     if handoff.merge:

@@ -170,3 +170,15 @@ async def test_every_commit_must_be_the_bots(world, how):
 
     await pr.authorize()
     assert pr.merged
+
+
+async def test_a_merge_that_breaks_the_policy_is_verified_once_it_is_mended(world):
+    pr = await world.open_pr(files={".github/deliver.yml": "oops: 1"})
+    await pr.authorize()
+    await world.pass_ci(pr.head)
+    await world.pass_ci(pr.merge_commit)
+    assert "✅ **merge**" in shown(pr) and "no such key" in shown(pr)
+
+    await world.set_policy("")
+    await world.advance("1m")
+    assert outcome(pr) == "verified"

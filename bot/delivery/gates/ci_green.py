@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.delivery import topics
 from bot.delivery.case import Awaited, Case, Result, Verdict, after
-from bot.delivery.gates import flaky, security
+from bot.delivery.gates import flaky, security, terminal
 from bot.delivery.names import CHECK_NAME, POLICY_PATH, Gate
 from bot.delivery.questions import ClassicChecks
 from bot.delivery.snapshot import Check, Requirement, State
@@ -26,6 +26,7 @@ def ci_green(case: Case) -> Result:
         or _failing(case, checks, counts)
         or _unfinished(case, counts)
         or security.uncleared(case, counts.passed)
+        or terminal.hidden_alerts(case)
         or security.alerts(case)
         or _scanned(case, checks, counts)
     )
@@ -73,7 +74,7 @@ def _failing(case: Case, checks: list[Check], counts: Tally) -> Result | None:
         summary += " Policy calls that flaky, so it is run again."
         action = rerun if rerun.run_ids else None
         return _result(Verdict.WAIT, summary, described(bad), action=action, awaited=awaited)
-    details = described(bad)
+    details = described(bad) if len(bad) > 1 or bad[0].conclusion != "failure" else ()
     if refusal := case.handoff.refused.get("Rerun"):
         details += (f"GitHub refused to re-run it: {code(refusal)}",)
     return _result(Verdict.FAIL, summary, details, "Push a fix, or re-run it.", awaited=awaited)

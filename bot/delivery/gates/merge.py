@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.delivery.actions import Merge
 from bot.delivery.authority import uncovered
 from bot.delivery.case import Case, Result, Verdict, after
-from bot.delivery.gates import holds, line, merge_queue
+from bot.delivery.gates import holds, line, merge_queue, terminal
 from bot.delivery.gates.holds import stop, wait
 from bot.delivery.handoff import Prediction
 from bot.delivery.message import commit_message
@@ -48,7 +48,7 @@ def merge(case: Case, earlier: Sequence[Result]) -> Result:
         return waiting
     if shared or not green:
         return shared or _not_reached(case)
-    return _paused(case) or _go(case)
+    return _paused(case) or terminal.hold(case) or _go(case)
 
 
 def _not_reached(case: Case | None = None) -> Result:

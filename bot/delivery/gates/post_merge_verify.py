@@ -12,7 +12,7 @@ from bot.delivery.names import Gate
 from bot.delivery.policy import matches
 from bot.delivery.questions import CommitAt, Compare
 from bot.delivery.snapshot import Ancestor, Check, Commit, Merged
-from bot.delivery.tally import Tally, described, is_named, last_change, named, still_until, tally
+from bot.delivery.tally import Tally, is_named, last_change, named, still_until, tally
 from bot.delivery.text import code, link, listing
 
 _result = partial(Result, Gate.POST_MERGE_VERIFY)
@@ -142,15 +142,14 @@ def _checks(case: Case, merged: Merged, commit: Commit, record: MergeRecord) -> 
         counts = _tally(case, judged)
     where = judged.sha if judged is commit else f"{judged.sha}, whose push cancelled the first run"
     if counts.failed:
-        return _failed(f"{named(counts.failed)} failed on {where}.", described(counts.failed))
+        return _failed(f"{named(counts.failed)} failed on {where}.")
     if waiting := _unfinished(case, merged, judged, counts, record):
         return waiting
-    ran = f"{counts.in_words()} on {where}"
+    ran = f"{counts.in_words()} on {where}: {named(counts.passed)}"
     if counts.empty:
         ran = "No check was expected on it, and none started"
     summary = f"{code(base.name)} contains {commit.sha}, which holds {case.head} and nothing else."
-    details = (ran, *([f"Passed: {named(counts.passed)}"] if counts.passed else []))
-    return _result(Verdict.PASS, summary, details)
+    return _result(Verdict.PASS, summary, (ran,))
 
 
 def _missing(case: Case, commit: Commit, record: MergeRecord) -> tuple[list[str], list[str]]:
