@@ -1,0 +1,24 @@
+"""`deliver demo`: the product at work, with no GitHub, model or network."""
+
+import typer
+
+app = typer.Typer()
+demo = typer.Typer()
+app.add_typer(demo, name="demo")
+
+
+@demo.callback(invoke_without_command=True)
+def delivery(context: typer.Context) -> None:
+    """Watch the real server deliver a pull request in a local sandbox."""
+    if context.invoked_subcommand is None:
+        from bot.cli.demo_delivery import run
+
+        raise typer.Exit(run())
+
+
+@demo.command()
+def iterate() -> None:
+    """Watch scripted agents work through a list under a clock."""
+    from bot.cli.demo_iterate import run
+
+    raise typer.Exit(run())
