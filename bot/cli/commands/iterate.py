@@ -1,0 +1,135 @@
+"""`deliver iterate` and `deliver scaffold`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+def _option(metavar: str, words: str, *names: str) -> object:
+    return typer.Option(*names, metavar=metavar, help=words, show_default=False)
+
+
+Slug = Annotated[str | None, _option("SLUG", "Names the run. Default: from the goal.", "--slug")]
+Mode = Annotated[str | None, _option("MODE", "finite or open-ended.", "--mode")]
+Duration = Annotated[
+    str | None, _option("TIME", "The timebox: 90m, 2h30m, overnight.", "--for", "--duration")
+]
+Workspace = Annotated[
+    Path | None, _option("DIR", "Where the run keeps its files, outside the working tree.")
+]
+Json = Annotated[bool, typer.Option("--json", help="End with one JSON object on stdout.")]
+
+
+@app.command()
+def iterate(
+    goal: Annotated[str, typer.Argument(metavar="GOAL", help="What the agents work towards.")],
+    duration: Duration = None,
+    items: Annotated[
+        Path | None, _option("FILE", "The list: one item a line, or a Markdown task list.")
+    ] = None,
+    mode: Mode = None,
+    check: Annotated[
+        str | None, _option("COMMAND", "Must exit 0 on each unit's result; sees $DELIVER_ITEM.")
+    ] = None,
+    rubric: Annotated[str | None, _option("TEXT", "What a fresh agent must find true.")] = None,
+    agent: Annotated[
+        str | None,
+        _option(
+            "NAME|COMMAND",
+            "claude, codex, gemini, copilot, opencode, aider or a shell command. "
+            "Default: the first of those installed.",
+        ),
+    ] = None,
+    jobs: Annotated[
+        int, _option("N", "Most agents alive at once. Default: 4.", "--jobs", "-j")
+    ] = 4,
+    model: Annotated[
+        list[str] | None,
+        _option("SIZE=NAME", "The small, medium or large model; a bare NAME is all three."),
+    ] = None,
+    ceiling: Annotated[str, _option("SIZE", "The largest model size. Default: large.")] = "large",
+    max_cost: Annotated[str | None, _option("USD", "Start no agent once this is spent.")] = None,
+    timeout: Annotated[str, _option("TIME", "Limit on one agent or check. Default: 30m.")] = "30m",
+    grace: Annotated[
+        str | None, _option("TIME", "How long work in flight may outlast the deadline.")
+    ] = None,
+    env: Annotated[
+        list[str] | None, _option("NAME", "Also pass this variable to agents and checks.")
+    ] = None,
+    agents_file: Annotated[Path | None, _option("FILE", "Changes to the agent presets.")] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Give parked units three more attempts.")
+    ] = False,
+    slug: Slug = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Run coding agents under a clock, keeping only the work that passes the bar.
+
+    Accepted work lands on the branch deliver/SLUG. The same command resumes a stopped run.
+    Exits 0 when nothing failed or was left on a list, 1 otherwise, 2 when refused.
+    """
+    import msgspec
+
+    from bot.cli import iterate_options as read
+    from bot.cli.iterate_view import refusals, run_and_show
+    from bot.iterate.items import read_items
+    from bot.iterate.settings import Settings
+
+    with refusals():
+        settings = Settings(
+            goal=goal,
+            slug=slug,
+            workspace=workspace,
+            items=read_items(items) if items else None,
+            mode=read.mode(mode),
+            duration=read.seconds("--for", duration),
+            grace=read.seconds("--grace", grace),
+            timeout=read.seconds("--timeout", timeout) or 0,
+            jobs=jobs,
+            agent=agent,
+            agents_file=agents_file,
+            models=read.models(model or []),
+            ceiling=read.size(ceiling),
+            pass_env=read.variables(env or []),
+            check=check,
+            rubric=rubric,
+            max_cost=read.dollars(max_cost),
+            retry_failed=retry_failed,
+        )
+        result = run_and_show(settings, on_stderr=as_json)
+    if as_json:
+        typer.echo(msgspec.json.encode(result))
+    raise typer.Exit(result.exit_code)
+
+
+@app.command()
+def scaffold(
+    goal: Annotated[str, _option("TEXT", "What the agents will work towards.")],
+    slug: Slug = None,
+    mode: Mode = None,
+    duration: Duration = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run's workspace and print its path, so that its prompts can be edited first."""
+    import json
+
+    from bot.cli import iterate_options as read
+    from bot.cli.iterate_view import refusals
+    from bot.iterate.settings import Settings
+    from bot.iterate.workspace import scaffold as write
+
+    with refusals():
+        settings = Settings(
+            goal=goal,
+            slug=slug,
+            workspace=workspace,
+            mode=read.mode(mode),
+            duration=read.seconds("--duration", duration),
+        )
+        path = str(write(settings).path)
+    typer.echo(json.dumps({"slug": settings.name, "workspace": path}) if as_json else path)

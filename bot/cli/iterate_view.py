@@ -1,0 +1,134 @@
+"""Shows a run: live on a terminal, as plain lines elsewhere, and a summary at the end."""
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import typer
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from bot.durations import format_duration
+from bot.iterate.errors import IterateError
+from bot.iterate.records import StopReason
+from bot.iterate.report import Progress, Result, Status
+from bot.iterate.session import Watcher, iterate
+from bot.iterate.settings import Settings
+from bot.iterate.text import one_line, printable
+
+_LISTED = 20
+_RESUME = "Run the same command to resume."
+_AGAIN = "Run the same command for another timebox."
+_STOPS: dict[StopReason, tuple[str, str]] = {
+    "list-exhausted": ("the list is exhausted", ""),
+    "deadline": ("the deadline was reached", _AGAIN),
+    "no-unit-fits": ("no unit fits the time left", _AGAIN),
+    "spending-cap": ("the spending cap was reached", "Raise --max-cost to go on."),
+    "user": ("you interrupted it", _RESUME),
+    "agents-unavailable": ("the agent cannot run", f"Mend that first. {_RESUME}"),
+    "bar-cannot-run": (
+        "the bar cannot run",
+        "It runs in a fresh checkout, without untracked files. Mend it and run again.",
+    ),
+}
+_COLOURS = {
+    r": done, commit \w+$": "green",
+    r": (attempt \d failed|conflicted with)": "yellow",
+    r": not done\b": "red",
+}
+
+
+class _View(Watcher):
+    def __init__(self, console: Console, stack: contextlib.ExitStack) -> None:
+        self._console = console
+        self._stack = stack
+
+    def started(self, progress: Callable[[], Progress]) -> None:
+        if self._console.is_interactive:
+            live = Live(
+                console=self._console, get_renderable=lambda: _board(progress()), transient=True
+            )
+            self._stack.enter_context(live)
+
+    def event(self, line: str) -> None:
+        text = Text.assemble((time.strftime("%H:%M:%S "), "dim"), line)
+        # A reader who has gone away, or a closed terminal, must not end the run.
+        with contextlib.suppress(OSError):
+            if self._console.is_terminal:
+                for pattern, colour in _COLOURS.items():
+                    text.highlight_regex(pattern, colour)
+                self._console.print(text)
+            else:
+                print(text.plain, file=self._console.file, flush=True)
+
+
+def run_and_show(settings: Settings, *, on_stderr: bool = False) -> Result:
+    with contextlib.ExitStack() as stack:
+        result = iterate(settings, _View(Console(stderr=on_stderr), stack))
+    typer.echo("\n".join(["", *summary(result)]), err=on_stderr)
+    return result
+
+
+@contextlib.contextmanager
+def refusals() -> Iterator[None]:
+    """End with a message and exit code 2 rather than a traceback."""
+    try:
+        yield
+    except (IterateError, OSError) as error:
+        typer.echo(f"Error: {printable(str(error))}", err=True)
+        raise typer.Exit(2) from None
+
+
+def summary(result: Result) -> list[str]:
+    why, advice = _STOPS[result.stop_reason]
+    counts = Counter(unit.status for unit in result.units)
+    lines = [
+        f"Stopped after {format_duration(result.seconds)}: {why}"
+        + (f" ({result.stop_detail})" if result.stop_detail else ""),
+        f"Units:     {_tally(counts)}",
+        f"Spend:     {_spend(result.cost_usd, None, result.tokens)}",
+        f"Branch:    {result.branch}",
+        f"Workspace: {printable(result.workspace)}",
+    ]
+    left = sorted((u for u in result.units if u.status != "done"), key=lambda unit: unit.status)
+    if left:
+        lines += ["", "Not done:"]
+        lines += [
+            f"  {unit.id} {one_line(unit.item, 80)}: {unit.detail or 'pending'}"
+            for unit in left[:_LISTED]
+        ]
+    if len(left) > _LISTED:
+        lines.append(f"  and {len(left) - _LISTED:,} more; --json lists them all")
+    closing = [*result.notes, advice]
+    if counts["failed"]:
+        closing.append("Logs are in the workspace's units/. --retry-failed tries those again.")
+    if result.head != result.base:
+        closing.append(f"Review it: git log -p {result.base[:8]}..{result.branch}")
+    return [*lines, "", *filter(None, closing)]
+
+
+def _board(progress: Progress) -> Group:
+    left = progress.time_left
+    clock = "no deadline" if left is None else f"{format_duration(left)} left"
+    spend = _spend(progress.cost, progress.cap, progress.tokens)
+    table = Table.grid(padding=(0, 2), expand=True)
+    for ratio in (None, None, None, 1):
+        table.add_column(no_wrap=True, overflow="ellipsis", ratio=ratio)
+    for name, activity in sorted(progress.running.items()):
+        age = format_duration(time.time() - activity.since)
+        doing = Text(one_line(activity.doing, 40), "cyan")
+        table.add_row(Text(f"  {name}"), doing, Text(age, "dim"), Text(one_line(activity.item)))
+    heading = Text.assemble((clock, "bold"), f" · {_tally(progress.counts)} · spend {spend}")
+    return Group(Text(), heading, table)
+
+
+def _tally(counts: Counter[Status]) -> str:
+    return f"{counts['done']:,} done, {counts['failed']:,} failed, {counts['pending']:,} pending"
+
+
+def _spend(cost: float | None, cap: float | None, tokens: int) -> str:
+    money = "" if cost is None else f"${cost:.2f}" + (f" of ${cap:.2f}" if cap else "")
+    return ", ".join(filter(None, [money, f"{tokens:,} tokens" * bool(tokens)])) or "not reported"

@@ -1,0 +1,1 @@
+"""The timeboxed orchestrator. `session.iterate` runs it; `workspace.scaffold` prepares a run."""

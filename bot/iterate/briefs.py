@@ -1,0 +1,101 @@
+"""What each agent gets on stdin: paths to read, and the few lines particular to its unit.
+
+Nothing here, and no file named here, holds the clock.
+"""
+
+from pathlib import Path
+
+from bot.iterate.agents.answers import Proposal
+from bot.iterate.agents.launch import Call
+from bot.iterate.ledger import Ledger
+from bot.iterate.records import SIZES, Size, Unit
+from bot.iterate.settings import Settings
+from bot.iterate.text import one_line
+from bot.iterate.workspace import Workspace
+
+_DIGEST_UNITS = 200
+
+
+class Briefs:
+    def __init__(self, settings: Settings, workspace: Workspace, ledger: Ledger) -> None:
+        self._settings = settings
+        self._workspace = workspace
+        self._ledger = ledger
+
+    def builder(self, unit: Unit) -> Call:
+        run = self._ledger.run
+        lines = [f"Unit {unit.id}: {unit.item}", *self._bar()]
+        if run.listed and run.mode == "open-ended":
+            lines.append("The depth is open: cover this item as thoroughly as the goal deserves.")
+        lines += self._setback(unit.id)
+        reads = self._reads("builder", self._workspace.unit_file(unit.id))
+        size = SIZES[min(SIZES.index(unit.size) + unit.failures, len(SIZES) - 1)]
+        return Call("builder", unit.id, unit.item, size, _prompt(reads, lines), reads, unit.files)
+
+    def part(self, unit: Unit, name: str, part: Proposal) -> Call:
+        lines = [f"Part {name}: {part.item}", f"It belongs to unit {unit.id}: {unit.item}"]
+        reads = self._reads("sub-subagent", self._workspace.unit_file(name))
+        prompt = _prompt(reads, [*lines, *self._setback(name)])
+        return Call("builder", name, part.item, part.size, prompt, reads, part.files)
+
+    def measurer(self, unit: Unit, *, untouched: bool) -> Call:
+        """It is shown neither the builder's words nor earlier verdicts."""
+        lines = [f"Unit {unit.id}: {unit.item}", f"Rubric: {self._settings.rubric}"]
+        reads = [self._workspace.prompt("measurement"), self._workspace.run_card]
+        patch = self._workspace.unit_file(unit.id, "patch")
+        if untouched:
+            lines.append("Nothing has been changed yet. Judge the checkout as it stands.")
+        elif patch.exists():
+            reads.append(patch)
+        size: Size = "large" if unit.size == "large" else "medium"
+        return Call("measurer", unit.id, unit.item, size, _prompt(reads, lines), reads)
+
+    def planner(self, complaint: str) -> Call:
+        run = self._ledger.run
+        name = f"plan-{run.plans + 1}"
+        self._workspace.unit_file(name).write_text(self._digest(), encoding="utf-8")
+        lines = [
+            f"Mode: {run.mode}" if run.mode else "Classify the goal as finite or open-ended.",
+            f"Up to {self._settings.jobs} units are built at once.",
+            *self._bar(),
+        ]
+        if run.stalls:
+            lines.append(
+                f"The run has stalled: nothing was accepted from the last {run.stalls} "
+                "plan(s). Take a new angle, unlike those in the digest."
+            )
+        if complaint:
+            lines.append(f"Your last reply could not be used: {complaint}")
+        reads = self._reads("planner", self._workspace.unit_file(name))
+        if not run.plans:
+            reads.insert(0, self._workspace.prompt("initialiser"))
+        return Call("planner", name, self._settings.goal, "large", _prompt(reads, lines), reads)
+
+    def _reads(self, prompt: str, own: Path) -> list[Path]:
+        workspace = self._workspace
+        return [workspace.prompt(prompt), workspace.run_card, workspace.cheatsheet, own]
+
+    def _bar(self) -> list[str]:
+        stated = {"Check": self._settings.check, "Rubric": self._settings.rubric}
+        lines = [f"{name}: {text}" for name, text in stated.items() if text]
+        return lines or ["No bar is stated: nobody will measure the result."]
+
+    def _setback(self, name: str) -> list[str]:
+        history = self._workspace.last_history(name)
+        return [f"\nWhat happened last time: {history}"] if history else []
+
+    def _digest(self) -> str:
+        units = self._ledger.having("pending", "built", "done", "failed")
+        lines = ["# Digest", "", "## Angles taken", ""]
+        lines += [f"- {angle}" for angle in self._ledger.run.angles]
+        lines += ["", f"## The latest of {len(units)} units", ""]
+        lines += [
+            f"- {unit.id} {one_line(unit.item)}: {unit.status or unit.state}"
+            for unit in units[-_DIGEST_UNITS:]
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _prompt(reads: list[Path], lines: list[str]) -> str:
+    listing = [f"- {path}" for path in reads]
+    return "\n".join(["Read these files, then do as the first says:", *listing, "", *lines, ""])

@@ -1,0 +1,50 @@
+"""What every part of a run works with."""
+
+from dataclasses import dataclass, field
+
+from bot.iterate.agents.presets import Agent
+from bot.iterate.brakes import Brakes
+from bot.iterate.branch import Branch
+from bot.iterate.briefs import Briefs
+from bot.iterate.git import Repo
+from bot.iterate.ledger import Ledger
+from bot.iterate.processes import Supervisor
+from bot.iterate.records import Size, Unit
+from bot.iterate.settings import Settings
+from bot.iterate.trees import Trees
+from bot.iterate.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Activity:
+    item: str
+    doing: str
+    since: float
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    agent: Agent
+    repo: Repo
+    workspace: Workspace
+    ledger: Ledger
+    brakes: Brakes
+    branch: Branch
+    briefs: Briefs
+    trees: Trees
+    supervisor: Supervisor
+    agent_env: dict[str, str]
+    check_env: dict[str, str]
+    running: dict[str, Activity] = field(default_factory=dict)
+
+    def add_unit(self, item: str, files: list[str], size: Size, after: list[str]) -> Unit:
+        unit = self.ledger.add(item, files, size, after)
+        self.workspace.open_unit(unit.id, item, files)
+        return unit
+
+    def set_aside(self, name: str, commit: str | None, why: str, detail: str = "") -> None:
+        """Write down why a try ended, for the next one, and keep whatever it had built."""
+        if commit:
+            detail += f"\n\nIts work is kept: git show {self.branch.keep(name, commit)}"
+        self.workspace.add_history(name, why, detail)

@@ -1,0 +1,187 @@
+"""The only place where an agent is started, and so the keeper of `--jobs`."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from bot.durations import format_duration
+from bot.iterate.agents import answers
+from bot.iterate.agents.launch import Call, launch
+from bot.iterate.agents.output import Output, read_output
+from bot.iterate.context import Activity, Context
+from bot.iterate.git import GitError
+from bot.iterate.processes import Ending
+from bot.iterate.records import Role
+from bot.iterate.text import one_line
+from bot.iterate.threads import offload
+from bot.iterate.trees import Tree
+from bot.iterate.workspace import append
+
+_LONGEST_PAUSE = 900
+_LONGEST_LIMIT = 6 * 3600  # how long a run without a deadline waits for a usage limit
+_LITTER = ("**/__pycache__/**", "**/.DS_Store")
+_DOING = {"planner": "planning", "builder": "building", "measurer": "measuring"}
+
+
+class Job(msgspec.Struct):
+    """Written beside an agent's worktree, so that a later run can salvage what it did."""
+
+    role: Role
+    unit: str
+    item: str
+    base: str
+    admin: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    job: Job
+    ending: Ending
+    output: Output
+    change: str | None  # a builder's work, as one commit on `job.base`
+    trouble: str  # why that work could not be read
+
+    @property
+    def answered(self) -> bool:
+        """Whether it did what its role is for."""
+        if self.job.role == "measurer":
+            return answers.verdict(self.output.text) is not None
+        key = "units" if self.job.role == "planner" else "split"
+        return bool(self.change) or answers.last_object(self.output.text, key) is not None
+
+    @property
+    def limited(self) -> bool:
+        broke_off = self.ending.code != 0 or self.output.error or not self.answered
+        return bool(self.output.limit and broke_off)
+
+
+class Crew:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._slots = asyncio.Semaphore(context.settings.jobs)
+        self._has_worked = False
+        self._paused_until = 0.0
+        self._limited_since: float | None = None
+
+    async def ask(self, call: Call, start: Callable[[], str], *, new_work: bool) -> Reply:
+        """Run an agent at the commit that `start` gives once a slot is free.
+
+        Usage limits are waited out. Raises Postponed when the brakes forbid the agent.
+        """
+        while True:
+            async with self._slots:
+                await self._wait_for_clearance(new_work)
+                reply = await self._run(call, start())
+                if reply.limited:
+                    self._pause(reply)
+                    continue
+                self._check_able(reply)
+                return reply
+
+    async def _run(self, call: Call, base: str) -> Reply:
+        context, began = self._context, time.monotonic()
+        log = context.workspace.unit_file(call.unit, "log")
+        size, model = context.agent.tier(call.size)
+        doing = f"{_DOING[call.role]} ({model})" if model else _DOING[call.role]
+        with showing(context, call.unit, call.item, doing):
+            purpose = "builder" if call.role == "builder" else "judge"
+            async with context.trees.at(base, purpose) as tree:
+                context.ledger.say(f"{call.unit} {one_line(call.item, 60)}: {doing}")
+                append(log, f"\n===== {call.role}, {model or size}, at {base[:12]} =====\n")
+                job = Job(
+                    call.role, call.unit, call.item, base, str(tree.admin), log.stat().st_size
+                )
+                ending = await self._execute(call, job, tree)
+                reply = await offload(collect, context, job, tree, ending)
+                account(context, reply)
+        if reply.change and not reply.limited:
+            context.brakes.took(time.monotonic() - began)
+        return reply
+
+    async def _execute(self, call: Call, job: Job, tree: Tree) -> Ending:
+        context = self._context
+        for stale in (".reply", ".exit"):
+            tree.beside(stale).unlink(missing_ok=True)
+        tree.beside(".prompt").write_text(call.prompt, encoding="utf-8")
+        tree.beside(".job").write_bytes(msgspec.json.encode(job))
+        workspace, budget = context.workspace, context.brakes.money_left()
+        argv, env = launch(
+            context.agent, call, tree, workspace.path, context.settings.check, budget
+        )
+        log = workspace.unit_file(call.unit, "log")
+        return await context.supervisor.run(
+            argv, tree, context.agent_env | env, log, tree.beside(".prompt")
+        )
+
+    async def _wait_for_clearance(self, new_work: bool) -> None:
+        while True:
+            self._context.brakes.before_agent(new_work=new_work)
+            if (pause := self._paused_until - time.time()) <= 0:
+                return
+            await asyncio.sleep(min(pause, 1))
+
+    def _pause(self, reply: Reply) -> None:
+        """Hold every agent until the reset. When none is given, wait as long again as so far."""
+        context, now, words = self._context, time.time(), reply.output.limit
+        if reply.change:
+            context.set_aside(reply.job.unit, reply.change, "A usage limit interrupted it")
+        self._limited_since = self._limited_since or now
+        waited = now - self._limited_since
+        reset = reply.output.resets_at or 0
+        until = reset + 0.5 if reset > now else now + min(max(waited, 2), _LONGEST_PAUSE)
+        self._paused_until = max(self._paused_until, until)
+        patience = self._limited_since + _LONGEST_LIMIT
+        if until >= (context.brakes.deadline if context.ledger.run.duration else patience):
+            context.brakes.halt("agents-unavailable", f"a usage limit outlasts the run: {words}")
+        context.ledger.say(
+            f"Usage limit ({words}). Waiting {format_duration(until - now)}; it costs no attempt."
+        )
+
+    def _check_able(self, reply: Reply) -> None:
+        self._limited_since = None
+        if reply.answered:
+            self._has_worked = True
+        elif reply.output.fatal:
+            self._context.brakes.halt("agents-unavailable", reply.output.fatal)
+        elif not self._has_worked and reply.ending.never_started(reply.job.item):
+            self._context.brakes.halt(
+                "agents-unavailable",
+                f"{one_line(reply.ending.tail(300))} (it starts in a fresh checkout, "
+                "so name an untracked script by its full path)",
+            )
+
+
+def collect(context: Context, job: Job, tree: Tree, ending: Ending) -> Reply:
+    """Read what an agent left behind. This blocks."""
+    preset = context.agent.preset
+    output = read_output(preset, ending, tree.beside(".reply"), job.item)
+    change, trouble = None, ""
+    if job.role == "builder":
+        try:
+            change = tree.snapshot(job.base, [*_LITTER, *preset.ignore])
+        except GitError as error:
+            trouble = str(error)
+    return Reply(job, ending, output, change, trouble)
+
+
+def account(context: Context, reply: Reply) -> None:
+    """Book its cost and pass on its findings."""
+    output = reply.output
+    context.ledger.charge(reply.job.unit, output.cost, output.tokens)
+    context.workspace.learn(reply.job.unit, answers.findings(output.text))
+    if context.settings.max_cost and output.cost is None and reply.answered:
+        context.ledger.note("An agent reported no cost, so --max-cost does not count its work.")
+
+
+@contextlib.contextmanager
+def showing(context: Context, name: str, item: str, doing: str) -> Iterator[None]:
+    context.running[name] = Activity(item, doing, time.time())
+    try:
+        yield
+    finally:
+        context.running.pop(name, None)

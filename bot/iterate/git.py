@@ -1,0 +1,117 @@
+"""The repository. Nothing here reads or writes the user's index or working files."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.iterate.errors import IterateError
+from bot.iterate.text import one_line
+
+# Set inside hooks and aliases, where they would point every command at the user's own tree.
+LOCATION_VARIABLES = frozenset(
+    {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+)
+_QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "--no-optional-locks")
+_STAND_IN = ("-c", "user.name=deliver", "-c", "user.email=deliver@localhost")
+
+
+class GitError(IterateError):
+    pass
+
+
+@dataclass(frozen=True)
+class Conflict:
+    files: list[str]
+
+
+class Repo:
+    def __init__(self, directory: Path, *, create: bool = False) -> None:
+        self.top = directory
+        self._env = {k: v for k, v in os.environ.items() if k not in LOCATION_VARIABLES}
+        version = re.findall("[0-9]+", self.git("version"))
+        if tuple(map(int, version[:2])) < (2, 38):
+            raise IterateError(f"git 2.38 or later is needed; this is {'.'.join(version[:3])}")
+        if create:
+            self.git("init", "--quiet")
+        try:
+            self.top = Path(self.git("rev-parse", "--show-toplevel"))
+        except GitError as error:
+            raise IterateError(f"run this inside a git repository ({error})") from None
+        self.git_dir = (self.top / self.git("rev-parse", "--git-common-dir")).resolve()
+        known = all(self.succeeds("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER"))
+        self._identity = () if known else _STAND_IN
+
+    def git(self, *args: str, stdin: str = "", index: Path | None = None) -> str:
+        done = self._run(args, stdin, index)
+        if done.returncode:
+            raise _failure(done)
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+    def succeeds(self, *args: str) -> bool:
+        return self._run(args).returncode == 0
+
+    def resolve(self, name: str) -> str | None:
+        done = self._run(("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}"))
+        return done.stdout.decode().strip() or None
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return self.succeeds("merge-base", "--is-ancestor", commit, tip)
+
+    def paths(self, command: str, *args: str) -> list[str]:
+        done = self._run((command, "-r", "-z", "--name-only", *args))
+        if done.returncode:
+            raise _failure(done)
+        return _fields(done.stdout)
+
+    def commit(self, tree: str, parent: str | None, message: str) -> str:
+        parents = ("-p", parent) if parent else ()
+        return self.git(*self._identity, "commit-tree", tree, *parents, stdin=message)
+
+    def merge(self, ours: str, theirs: str) -> str | Conflict:
+        """The tree that holds both commits' changes."""
+        options = ("--write-tree", "--name-only", "--no-messages", "-z")
+        done = self._run(("merge-tree", *options, ours, theirs))
+        if done.returncode > 1 or not done.stdout:
+            raise _failure(done)
+        tree, *files = _fields(done.stdout)
+        return Conflict(files) if done.returncode else tree
+
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def save_patch(self, base: str, commit: str, path: Path) -> None:
+        self.git("diff-tree", "-p", "--binary", f"--output={path}", base, commit)
+
+    def worktrees(self) -> dict[Path, str]:
+        """Every checkout of this repository, with the branch it is on, if any."""
+        found = {}
+        for block in self.git("worktree", "list", "--porcelain", "-z").split("\0\0"):
+            facts = dict(line.partition(" ")[::2] for line in block.split("\0"))
+            if "worktree" in facts:
+                found[Path(facts["worktree"])] = facts.get("branch", "")
+        return found
+
+    def _run(
+        self, args: tuple[str, ...], stdin: str = "", index: Path | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                ["git", *_QUIET, *args],
+                cwd=self.top,
+                env=self._env | {"GIT_INDEX_FILE": str(index)} if index else self._env,
+                input=stdin.encode(),
+                capture_output=True,
+                start_new_session=True,  # Ctrl-C must not reach git halfway through a write
+            )
+        except FileNotFoundError as error:
+            raise IterateError(f"cannot run git: {error.filename} was not found") from None
+
+
+def _fields(output: bytes) -> list[str]:
+    return [field for field in output.decode(errors="replace").split("\0") if field]
+
+
+def _failure(done: subprocess.CompletedProcess[bytes]) -> GitError:
+    return GitError(f"git: {one_line(done.stderr.decode(errors='replace'), 400)}")

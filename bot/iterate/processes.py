@@ -1,0 +1,156 @@
+"""Runs a command under a time and output limit, and ends everything that it started."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import re
+import signal
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from bot.durations import format_duration
+from bot.iterate.text import mentions, printable
+from bot.iterate.threads import offload
+from bot.iterate.trees import Tree
+
+MARK = "DELIVER_PROCESS"
+_KEPT_OF_A_FLOOD = 1 << 20
+# The status goes to a file too, so that a later run can tell finished work from interrupted work.
+_WRAPPER = '"$@"; status=$?; echo $status > "$0"; exit $status'
+_LAUNCH_FAILURE = re.compile(
+    r"sh: .*(not found|syntax error|cannot open|no such file|permission denied)"
+    r"|python[0-9.]*: (can't open file|no module named)|no rule to make target|missing script"
+    r"|error: (unrecognized argument|unexpected argument|unrecognized subcommand)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Ending:
+    log: Path
+    offset: int  # where this command's output begins
+    code: int | None  # None when it was cut short
+    cut: str = ""  # why
+
+    def tail(self, limit: int) -> str:
+        with self.log.open("rb") as file:
+            file.seek(max(self.offset, file.seek(0, os.SEEK_END) - limit))
+            return printable(file.read(limit).decode(errors="replace")).strip()
+
+    def never_started(self, item: str) -> bool:
+        """Whether the command line itself is at fault, as opposed to the item it was given."""
+        if not self.code:
+            return False
+        complaints = list(filter(_LAUNCH_FAILURE.search, self.tail(2000).splitlines()[-8:]))
+        if any(mentions(line, item) for line in complaints):
+            return False
+        return self.code in (126, 127) or bool(complaints)
+
+
+class Supervisor:
+    """Every process carries a mark in its environment, which finds it after it has detached."""
+
+    def __init__(self, mark: str, timeout: float, max_output: int) -> None:
+        self._mark = mark
+        self._timeout = timeout
+        self._max_output = max_output
+        self._numbers = itertools.count()
+
+    async def run(
+        self, argv: Sequence[str], tree: Tree, env: Mapping[str, str], log: Path, stdin: Path
+    ) -> Ending:
+        mark = f"{self._mark}:{next(self._numbers)}:"
+        older = set(psutil.pids())
+        tree.beside(".exit").unlink(missing_ok=True)
+        with log.open("ab") as output, stdin.open("rb") as prompt:
+            offset = output.tell()
+            process = await asyncio.create_subprocess_exec(
+                *("/bin/sh", "-c", _WRAPPER, str(tree.beside(".exit")), *argv),
+                cwd=tree.path,
+                env={**env, MARK: mark, "PWD": str(tree.path)},
+                stdin=prompt,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            try:
+                cut = await self._watch(process, output.fileno(), offset)
+            finally:
+                await offload(_end, mark, {process.pid}, older - {process.pid})
+                await process.wait()
+            if self._flooded(output.fileno(), offset):
+                output.truncate(offset + min(_KEPT_OF_A_FLOOD, self._max_output))
+                cut = f"wrote more than {self._max_output >> 20:,} MiB of output"
+        return Ending(log, offset, None if cut else process.returncode, cut)
+
+    def end_leftovers(self) -> int:
+        """End whatever any run of this slug left alive. Returns how many processes that was."""
+        return _end(f"{self._mark}:", set(), set())
+
+    async def _watch(self, process: asyncio.subprocess.Process, output: int, offset: int) -> str:
+        ended = asyncio.ensure_future(process.wait())
+        limit = time.monotonic() + self._timeout
+        while not ended.done() and not self._flooded(output, offset):
+            if time.monotonic() >= limit:
+                return f"timed out after {format_duration(self._timeout)}"
+            await asyncio.wait([ended], timeout=0.2)
+        return ""
+
+    def _flooded(self, output: int, offset: int) -> bool:
+        return os.fstat(output).st_size - offset > self._max_output
+
+
+def recorded_status(tree: Tree) -> int | None:
+    """The exit status of the last command in this tree, if it ended by itself."""
+    with contextlib.suppress(OSError, ValueError):
+        status = int(tree.beside(".exit").read_text())
+        return status if status < 128 else None
+    return None
+
+
+def _end(mark: str, sessions: set[int], skip: set[int]) -> int:
+    """Ask, then force. The search is repeated, since a dying process may still fork."""
+    seen: set[psutil.Process] = set()
+    for number, patience in ((signal.SIGTERM, 3.0), (signal.SIGKILL, 1.0), (signal.SIGKILL, 1.0)):
+        seen |= _find(mark, sessions, skip)
+        if not (victims := _alive(seen)):
+            break
+        # Session leaders first, so that no wrapper lives to record its command as finished.
+        for victim in sorted(victims, key=lambda process: process.pid not in sessions):
+            with contextlib.suppress(psutil.Error):
+                victim.send_signal(number)
+        limit = time.monotonic() + patience
+        while _alive(victims) and time.monotonic() < limit:
+            time.sleep(0.01)
+    return len(seen)
+
+
+def _find(mark: str, sessions: set[int], skip: set[int]) -> set[psutil.Process]:
+    """Marked processes, all in their sessions (which join `sessions`), and their descendants."""
+    session_of: dict[psutil.Process, int] = {}
+    for pid in set(psutil.pids()) - skip:
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            session_of[process] = os.getsid(pid)
+            if process.environ().get(MARK, "").startswith(mark):
+                sessions.add(session_of[process])
+    sessions.discard(os.getsid(0))
+    found = {process for process, session in session_of.items() if session in sessions}
+    for process in list(found):
+        with contextlib.suppress(psutil.Error):
+            found.update(process.children(recursive=True))
+    return found
+
+
+def _alive(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
+    alive = []
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                alive.append(process)
+    return alive

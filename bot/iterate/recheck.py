@@ -1,0 +1,89 @@
+"""The closing pass: does every accepted unit still hold at the tip of the branch?
+
+Each commit passed the bar for its own unit, which says nothing of what it did to the others.
+"""
+
+import asyncio
+import contextlib
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from bot.iterate.attempt import fail
+from bot.iterate.bar import Bar, Verdict
+from bot.iterate.context import Context
+from bot.iterate.errors import Postponed
+from bot.iterate.records import Unit
+from bot.iterate.text import plural
+from bot.iterate.threads import offload
+
+_CHEAP_SECONDS = 30
+_UNIT_VARIABLE = "DELIVER_(ITEM|UNIT)"
+
+
+async def recheck(context: Context, bar: Bar, fresh: set[str]) -> None:
+    """Reopen the units that no longer hold. `fresh` are those that this very bar accepted."""
+    ledger, tip = context.ledger, context.branch.tip
+    if is_rechecked(context):
+        return
+    done = ledger.having("done")
+    units = [unit for unit in done if unit.commit != tip or unit.id not in fresh]
+    slow = bar.check_seconds * len(units) > _CHEAP_SECONDS * context.settings.jobs
+    tip_passed = len(units) < len(done)
+    repeat_check = not (slow and tip_passed) or await offload(_depends_on_unit, context)
+    if units:
+        ledger.say(f"Checking {plural(len(units), 'earlier unit')} again at the tip")
+    waiting = iter(units)
+    async with asyncio.TaskGroup() as group:
+        workers = [
+            group.create_task(_work(context, bar, waiting, repeat_check))
+            for _ in range(context.settings.jobs)
+        ]
+    if all(worker.result() for worker in workers):
+        ledger.run.rechecked = tip
+        ledger.save_run("The closing pass is complete")
+
+
+def is_rechecked(context: Context) -> bool:
+    ledger = context.ledger
+    nothing_to_do = not context.settings.bar or not ledger.having("done")
+    return nothing_to_do or ledger.run.rechecked == context.branch.tip
+
+
+async def _work(context: Context, bar: Bar, units: Iterator[Unit], repeat_check: bool) -> bool:
+    tip, complete = context.branch.tip, True
+    for unit in units:
+        try:
+            verdict = await bar.check(unit, tip) if repeat_check else Verdict(True)
+            if verdict.passed and _needs_measurer(context, unit):
+                verdict = await bar.measure(unit, tip)
+            bar.insist_it_ran(verdict)
+        except Postponed:
+            complete = False
+            continue
+        if not verdict.passed:
+            reason = f"it passed alone, but not with later work: {verdict.reason}"
+            fail(context, unit, Verdict(False, reason, verdict.detail), None)
+    return complete
+
+
+def _needs_measurer(context: Context, unit: Unit) -> bool:
+    """All of a list. An open-ended run has no time left, so only what was touched again."""
+    if not context.settings.rubric or context.ledger.run.listed:
+        return bool(context.settings.rubric)
+    own = context.repo.paths("diff-tree", f"{unit.commit}^", unit.commit)
+    return not set(own).isdisjoint(context.repo.paths("diff-tree", unit.commit, context.branch.tip))
+
+
+def _depends_on_unit(context: Context) -> bool:
+    """Whether the check, a script that it names or any tracked file reads the unit's variables."""
+    command = context.settings.check or ""
+    texts = [command]
+    with contextlib.suppress(ValueError, OSError):
+        for path in map(Path, shlex.split(command)):
+            if path.is_absolute() and path.is_file() and path.stat().st_size < 1 << 20:
+                texts += [path.read_text(errors="replace")]
+    return any(re.search(_UNIT_VARIABLE, text) for text in texts) or context.repo.succeeds(
+        "grep", "--quiet", "-E", _UNIT_VARIABLE, context.branch.tip
+    )

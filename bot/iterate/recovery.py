@@ -1,0 +1,86 @@
+"""Picks up after a run that was stopped or killed, and makes the digest agree with git."""
+
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from bot.iterate.agents import answers
+from bot.iterate.attempt import mark_built
+from bot.iterate.context import Context
+from bot.iterate.crew import Job, account, collect
+from bot.iterate.git import GitError
+from bot.iterate.processes import Ending, recorded_status
+from bot.iterate.records import Unit
+from bot.iterate.text import plural
+from bot.iterate.trees import Tree
+
+
+def salvage(context: Context) -> None:
+    """End leftover processes, take what they built out of their worktrees, and remove those."""
+    if ended := context.supervisor.end_leftovers():
+        context.ledger.say(f"Ended what was left running: {ended} process(es)")
+    for record in sorted(context.trees.root.glob("*.job")):
+        try:
+            job = msgspec.json.decode(record.read_bytes(), type=Job)
+        except msgspec.DecodeError:
+            continue  # torn as it was written, so its agent never started
+        _salvage_job(context, job, Tree(context.repo, record.with_suffix(""), Path(job.admin)))
+        record.unlink()
+    context.trees.remove_all()
+
+
+def reconcile(context: Context) -> None:
+    ledger, accepted = context.ledger, context.branch.accepted()
+    lost = 0
+    for unit in ledger.units.values():
+        commits = accepted.get(unit.key, [])
+        known, unit.landed = unit.landed, len(commits)
+        if len(commits) > known or (commits and unit.state == "done"):
+            if (unit.state, unit.commit) != ("done", commits[-1]):
+                unit.commit = commits[-1]
+                ledger.move(unit, "done", f"done, commit {unit.commit[:8]}", quietly=True)
+        elif unit.state == "done":
+            lost += 1
+            ledger.move(unit, "pending", "its commit is not on the branch", quietly=True)
+        elif unit.state == "built":
+            _restore(context, unit)
+    if lost:
+        ledger.note(
+            f"{context.branch.name} had lost {plural(lost, 'accepted unit')}, now reopened."
+        )
+
+
+def _salvage_job(context: Context, job: Job, tree: Tree) -> None:
+    log = context.workspace.unit_file(job.unit, "log")
+    log.touch()
+    status = recorded_status(tree)
+    reply = collect(context, job, tree, Ending(log, job.offset, status))
+    account(context, reply)
+    if not reply.change:
+        return
+    unit = context.ledger.units.get(job.unit)
+    is_split = answers.last_object(reply.output.text, "split") is not None
+    finished = status is not None and not reply.limited and not is_split
+    if finished and unit and unit.state == "pending" and unit.item == job.item:
+        mark_built(context, unit, job.base, reply.change)
+    else:
+        context.set_aside(job.unit, reply.change, "The run stopped before the agent had finished")
+
+
+def _restore(context: Context, unit: Unit) -> None:
+    """Make sure that a built result is a commit on this branch, here on this machine."""
+    repo, tip = context.repo, context.branch.tip
+    if repo.contains(tip, f"{unit.commit}^"):
+        return
+    patch = context.workspace.unit_file(unit.id, "patch")
+    with tempfile.TemporaryDirectory() as folder:
+        index = Path(folder) / "index"
+        try:
+            repo.git("read-tree", tip, index=index)
+            repo.git("apply", "--cached", "--whitespace=nowarn", str(patch), index=index)
+            tree = repo.git("write-tree", index=index)
+        except GitError:
+            context.ledger.move(unit, "pending", "what was built no longer fits the branch")
+            return
+    mark_built(context, unit, tip, repo.commit(tree, tip, "Work restored from its patch"))

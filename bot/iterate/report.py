@@ -1,0 +1,140 @@
+"""What a run shows while it works, and what it returns."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from bot.iterate.context import Activity, Context
+from bot.iterate.recheck import is_rechecked
+from bot.iterate.records import Mode, StopReason, Unit
+from bot.iterate.text import one_line
+
+Status = Literal["done", "failed", "pending"]
+
+
+class UnitResult(msgspec.Struct):
+    id: str
+    item: str
+    status: Status
+    detail: str
+    failures: int
+    commit: str | None
+
+
+class Result(msgspec.Struct):
+    """The `--json` object."""
+
+    stop_reason: StopReason
+    stop_detail: str
+    exit_code: int
+    goal: str
+    slug: str
+    mode: Mode | None
+    branch: str
+    base: str
+    head: str
+    workspace: str
+    measured: bool
+    rechecked: bool
+    seconds: float
+    cost_usd: float | None
+    tokens: int
+    notes: list[str]
+    units: list[UnitResult]
+
+
+@dataclass(frozen=True)
+class Progress:
+    branch: str
+    time_left: float | None
+    counts: Counter[Status]
+    running: dict[str, Activity]
+    cost: float | None
+    cap: float | None
+    tokens: int
+
+
+def progress(context: Context) -> Progress:
+    """Safe to call from another thread."""
+    left, meter = context.brakes.time_left(), context.ledger.meter
+    return Progress(
+        branch=context.branch.name,
+        time_left=None if math.isinf(left) else max(left, 0),
+        counts=Counter(map(_status, _reported(context))),
+        running=context.running.copy(),
+        cost=meter.cost,
+        cap=context.settings.max_cost,
+        tokens=meter.tokens,
+    )
+
+
+def result(context: Context) -> Result:
+    ledger, settings, reason = context.ledger, context.settings, context.brakes.reason
+    assert reason
+    units = [
+        UnitResult(
+            unit.id,
+            unit.item,
+            _status(unit),
+            unit.status,
+            unit.failures,
+            unit.commit if unit.state == "done" else None,
+        )
+        for unit in _reported(context)
+    ]
+    return Result(
+        stop_reason=reason,
+        stop_detail=one_line(context.brakes.detail, 600),
+        exit_code=_exit_code(context, {unit.status for unit in units}),
+        goal=settings.goal,
+        slug=settings.name,
+        mode=ledger.run.mode,
+        branch=context.branch.name,
+        base=ledger.run.base,
+        head=context.branch.tip,
+        workspace=str(context.workspace.path),
+        measured=bool(settings.bar),
+        rechecked=bool(settings.bar) and is_rechecked(context),
+        seconds=ledger.meter.worked,
+        cost_usd=ledger.meter.cost,
+        tokens=ledger.meter.tokens,
+        notes=[*ledger.notes, *_caveats(context)],
+        units=units,
+    )
+
+
+def _reported(context: Context) -> list[Unit]:
+    return context.ledger.having("pending", "built", "done", "failed")
+
+
+def _status(unit: Unit) -> Status:
+    """Work that is on the branch and no longer holds has failed, even with attempts left."""
+    if unit.state == "done":
+        return "done"
+    return "failed" if unit.state == "failed" or unit.landed else "pending"
+
+
+def _exit_code(context: Context, statuses: set[Status]) -> int:
+    reason, run = context.brakes.reason, context.ledger.run
+    if reason == "user":
+        return 130
+    unplanned = not run.listed and run.mode != "open-ended"
+    left_over = unplanned or (run.listed and "pending" in statuses)
+    broke = reason in ("agents-unavailable", "bar-cannot-run")
+    return int(broke or left_over or "failed" in statuses or not is_rechecked(context))
+
+
+def _caveats(context: Context) -> list[str]:
+    caveats = {
+        "Nothing was measured: no --check or --rubric was given.": not context.settings.bar,
+        "The bar also passed on the untouched tree, so it only guards against regressions.": (
+            context.ledger.run.lenient
+        ),
+        "Each commit passed the bar, but the run ended before all were checked again at the tip.": (
+            not is_rechecked(context)
+        ),
+    }
+    return [words for words, applies in caveats.items() if applies]

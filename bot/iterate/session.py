@@ -1,0 +1,177 @@
+"""One invocation of `deliver iterate`: open or resume the run, work, and put everything away."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import filelock
+
+from bot.durations import format_duration
+from bot.iterate import recovery, report
+from bot.iterate.agents.environment import environment
+from bot.iterate.agents.presets import choose_agent
+from bot.iterate.brakes import Brakes
+from bot.iterate.branch import Branch
+from bot.iterate.briefs import Briefs
+from bot.iterate.context import Context
+from bot.iterate.errors import IterateError
+from bot.iterate.git import Repo
+from bot.iterate.items import files_named
+from bot.iterate.ledger import Ledger
+from bot.iterate.orchestrator import Orchestrator
+from bot.iterate.processes import Supervisor
+from bot.iterate.settings import NEEDS_DURATION, Settings
+from bot.iterate.text import fingerprint, one_line, plural
+from bot.iterate.trees import Trees
+from bot.iterate.workspace import locate, state_folder
+
+
+class Watcher:
+    """Subclass this to follow a run."""
+
+    def started(self, progress: Callable[[], report.Progress]) -> None:
+        """`progress` may be called at any time, from any thread."""
+
+    def event(self, line: str) -> None:
+        """One printable line."""
+
+
+def iterate(settings: Settings, watcher: Watcher | None = None) -> report.Result:
+    """Run or resume `settings`. Raises IterateError when the run is refused.
+
+    This blocks and runs its own event loop. In the main thread, Ctrl-C stops it cleanly.
+    """
+    watcher = watcher or Watcher()
+    with _opened(settings, watcher) as context:
+        ledger = context.ledger
+        recovery.salvage(context)
+        _take_list(context)
+        recovery.reconcile(context)
+        _announce(context)
+        watcher.started(lambda: report.progress(context))
+        try:
+            asyncio.run(Orchestrator(context).run())
+        finally:
+            recovery.salvage(context)
+            context.branch.restore()
+        ledger.run.stopped = context.brakes.reason
+        ledger.save_run(f"Stopped: {context.brakes.reason}")
+        return report.result(context)
+
+
+@contextlib.contextmanager
+def _opened(settings: Settings, watcher: Watcher) -> Iterator[Context]:
+    repo = Repo(settings.directory)
+    workspace = locate(repo, settings)
+    if not workspace.manifest.exists():
+        _check_duration(settings.mode, settings.duration)
+    agent = choose_agent(settings)
+    scratch = state_folder(repo, settings) / "trees" / settings.name
+    preset, asked = agent.preset, settings.pass_env
+    agent_env = environment(preset.pass_env, asked, inherit=preset.inherit_env, scratch=scratch)
+    with contextlib.ExitStack() as locks:
+        locks.enter_context(_lock(repo.git_dir / "deliver" / f"{settings.name}.lock", settings))
+        workspace.prepare(settings)
+        locks.enter_context(_lock(workspace.path / ".lock", settings))
+        ledger = Ledger(workspace.progress, watcher.event)
+        _agree_terms(ledger, settings)
+        branch = Branch(repo, settings, ledger, scratch)
+        ledger.save_run(f"Started: {ledger.terms()}")
+        mark = fingerprint(repo.git_dir, settings.name)
+        yield Context(
+            settings=settings,
+            agent=agent,
+            repo=repo,
+            workspace=workspace,
+            ledger=ledger,
+            brakes=Brakes(settings, ledger),
+            branch=branch,
+            briefs=Briefs(settings, workspace, ledger),
+            trees=Trees(repo, scratch),
+            supervisor=Supervisor(mark, settings.timeout, settings.max_output),
+            agent_env=agent_env,
+            check_env=environment((), asked, inherit=True, scratch=scratch),
+        )
+
+
+@contextlib.contextmanager
+def _lock(path: Path, settings: Settings) -> Iterator[None]:
+    """The kernel drops the lock when its holder dies, so there is never a stale one."""
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise IterateError(
+            f"{settings.name!r} is already running; stop that run, or choose another --slug"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _check_duration(mode: str | None, duration: float | None) -> None:
+    if mode == "open-ended" and not duration:
+        raise IterateError(f"{NEEDS_DURATION}; give one with --for")
+
+
+def _agree_terms(ledger: Ledger, settings: Settings) -> None:
+    """Combine this command with what the workspace remembers. Commands are never remembered."""
+    run = ledger.run
+    if run.bar and not settings.bar:
+        raise IterateError("this run has a bar; repeat its --check or --rubric to resume it")
+    if run.bar != settings.bar:
+        if ledger.having("done"):
+            ledger.note("The bar has changed; units accepted earlier must meet it at the tip.")
+        run.bar, run.piloted, run.lenient, run.rechecked = settings.bar, False, False, ""
+    if settings.items is not None:
+        run.listed, run.mode = True, run.mode or "finite"
+    elif settings.mode == "open-ended" and run.plans:
+        run.listed = False
+    run.mode = settings.mode or run.mode
+    run.duration = settings.duration or run.duration
+    _check_duration(run.mode, run.duration)
+    if run.stopped in ("deadline", "no-unit-fits", "list-exhausted"):
+        ledger.meter.worked = 0  # that timebox is over, and this is a new one
+    run.stopped = None
+
+
+def _take_list(context: Context) -> None:
+    """The list may have been edited since the last run: it decides what is still wanted."""
+    ledger, items = context.ledger, context.settings.items
+    if context.settings.retry_failed:
+        for unit in ledger.having("failed"):
+            unit.failures = 0
+            ledger.move(unit, "pending", "to be tried again", quietly=True)
+    if items is None:
+        return
+    # A full path would send the agent out of its worktree and into the user's own files.
+    wanted = dict.fromkeys(item.replace(f"{context.repo.top}/", "") for item in items)
+    known = {unit.item: unit for unit in ledger.units.values()}
+    for unit in known.values():
+        if unit.item not in wanted and unit.state not in ("done", "dropped"):
+            ledger.move(unit, "dropped", "no longer on the list", quietly=True)
+        elif unit.item in wanted and unit.state == "dropped":
+            ledger.move(unit, "pending", "back on the list", quietly=True)
+    tracked = set(context.repo.paths("ls-tree", context.branch.tip))
+    for item in wanted:
+        if item not in known:
+            context.add_unit(item, files_named(item, tracked), "small", [])
+
+
+def _announce(context: Context) -> None:
+    ledger, settings = context.ledger, context.settings
+    ledger.say(
+        f"{context.branch.name}: {ledger.terms()}, {plural(settings.jobs, 'job')}, "
+        f"agent {one_line(context.agent.name, 60)}"
+    )
+    ledger.say(f"Workspace: {context.workspace.path}")
+    if any(unit.status for unit in ledger.units.values()):
+        left = max(context.brakes.time_left(), 0)
+        clock = f" and {format_duration(left)} left" if ledger.run.duration else ""
+        ledger.say(f"Resuming with {plural(len(ledger.having('done')), 'unit')} done{clock}")
+    if settings.directory.resolve() != context.repo.top:
+        ledger.note("Agents and checks start at the top of the repository, not in this folder.")
+    if context.repo.git("status", "--porcelain", "--untracked-files=no"):
+        ledger.note("Uncommitted changes in the working tree are not part of this run.")

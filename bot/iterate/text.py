@@ -1,0 +1,31 @@
+"""Other people's text, made safe to show and small enough to keep."""
+
+import hashlib
+import re
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without anything that a terminal would obey. Newlines and tabs stay."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def fingerprint(*parts: object) -> str:
+    """A short digest. Digests are stored in workspaces and commits, so this must not change."""
+    joined = "\0".join(map(str, parts))
+    return hashlib.sha256(joined.encode(errors="replace")).hexdigest()[:12]
+
+
+def mentions(line: str, item: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(item)}(?!\w)", line) is not None
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

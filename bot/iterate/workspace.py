@@ -1,0 +1,137 @@
+"""The run's folder. It holds no absolute path, so a copy of it works anywhere."""
+
+import os
+import re
+import string
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from bot.iterate.errors import IterateError
+from bot.iterate.git import Repo
+from bot.iterate.ledger import Ledger
+from bot.iterate.settings import NEEDS_DURATION, Settings, gist
+from bot.iterate.text import fingerprint, one_line, printable
+
+FORMAT = 1
+_TEMPLATES = Path(__file__).parent / "templates"
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    slug: str = ""
+    goal: str = ""
+
+
+class Workspace:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = path / "workspace.json"
+        self.progress = path / "progress.md"
+        self.run_card = path / "run-card.md"
+        self.cheatsheet = path / "cheatsheet.md"
+        self._learned: set[str] | None = None
+
+    def prompt(self, name: str) -> Path:
+        return self.path / "prompts" / f"{name}.md"
+
+    def unit_file(self, unit: str, kind: str = "md") -> Path:
+        return self.path / "units" / f"{unit}.{kind}"
+
+    def prepare(self, settings: Settings) -> None:
+        """Write what is missing. What exists may have been edited, and stays."""
+        if self.manifest.exists():
+            self._check_manifest(settings)
+        elif self.path.exists() and any(self.path.iterdir()):
+            raise IterateError(f"{self.path} is not empty and is not a workspace")
+        else:
+            self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+            manifest = Manifest(FORMAT, settings.name, settings.goal)
+            self.manifest.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+        (self.path / "units").mkdir(exist_ok=True)
+        (self.path / "prompts").mkdir(exist_ok=True)
+        for template in _TEMPLATES.rglob("*.md"):
+            target = self.path / template.relative_to(_TEMPLATES)
+            if not target.exists():
+                text = string.Template(template.read_text(encoding="utf-8"))
+                append(target, text.safe_substitute(goal=settings.goal, slug=settings.name))
+
+    def open_unit(self, unit: str, item: str, files: list[str]) -> None:
+        listing = "".join(f"- {name}\n" for name in files)
+        text = f"# Unit {unit}\n\n{item}\n" + (f"\nExpected to touch:\n\n{listing}" * bool(files))
+        self.unit_file(unit).write_text(text, encoding="utf-8")
+
+    def add_history(self, unit: str, heading: str, detail: str = "") -> None:
+        body = textwrap.indent(printable(detail).strip(), "    ")
+        append(self.unit_file(unit), f"\n## {one_line(heading, 400)}\n\n{body}\n")
+
+    def last_history(self, unit: str) -> str:
+        _, found, section = _read(self.unit_file(unit)).rpartition("\n## ")
+        return section.strip() if found else ""
+
+    def learn(self, source: str, findings: Iterable[str]) -> None:
+        """Add what is new to the cheatsheet. It is only ever appended to, so nothing is lost."""
+        if self._learned is None:
+            self._learned = set(re.findall(r"(?m)^- (.*) \([\w.-]+\)$", _read(self.cheatsheet)))
+        for finding in findings:
+            if finding not in self._learned:
+                self._learned.add(finding)
+                append(self.cheatsheet, f"- {finding} ({source})\n")
+
+    def _check_manifest(self, settings: Settings) -> None:
+        try:
+            manifest = msgspec.json.decode(_read(self.manifest), type=Manifest)
+        except msgspec.DecodeError as error:
+            raise IterateError(f"{self.manifest} is corrupt: {error}") from None
+        if manifest.format > FORMAT:
+            raise IterateError(
+                f"{self.path} has format {manifest.format} and this release reads up to {FORMAT}; "
+                "upgrade verified-delivery"
+            )
+        if manifest.slug != settings.name or gist(manifest.goal) != gist(settings.goal):
+            raise IterateError(
+                f"{self.path} belongs to the goal {one_line(manifest.goal, 80)!r} with the slug "
+                f"{manifest.slug!r}; repeat those, or choose another --slug or --workspace"
+            )
+
+
+def append(path: Path, text: str) -> None:
+    with path.open("ab") as file:
+        file.write(text.encode())
+
+
+def state_folder(repo: Repo, settings: Settings) -> Path:
+    """Where this machine keeps the repository's workspaces and worktrees."""
+    chosen = settings.state_home or os.environ.get("XDG_STATE_HOME")
+    home = Path(chosen or Path.home() / ".local" / "state")
+    owner = repo.git_dir.parent.name
+    return home.resolve() / "deliver" / f"{owner}-{fingerprint(repo.git_dir)[:8]}"
+
+
+def locate(repo: Repo, settings: Settings) -> Workspace:
+    if settings.workspace is None:
+        return Workspace(state_folder(repo, settings) / "runs" / settings.name)
+    path = settings.workspace.expanduser().resolve()
+    if path.is_relative_to(repo.top):
+        raise IterateError(f"the workspace must be outside the working tree, and {path} is inside")
+    return Workspace(path)
+
+
+def scaffold(settings: Settings) -> Workspace:
+    """Write a workspace without starting a run. A run under way keeps its mode and clock."""
+    if settings.mode == "open-ended" and settings.duration is None:
+        raise IterateError(NEEDS_DURATION)
+    workspace = locate(Repo(settings.directory), settings)
+    workspace.prepare(settings)
+    ledger = Ledger(workspace.progress)
+    if not ledger.run.base:
+        ledger.run.mode = settings.mode or ledger.run.mode
+        ledger.run.duration = settings.duration or ledger.run.duration
+        ledger.save_run(f"Scaffolded: {ledger.terms()}")
+    return workspace
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
