@@ -54,7 +54,4 @@ def _create_shop(path: Path) -> Repo:
     for name in _MODULES:
         (path / name).write_text("def total(lines):\n    return sum(lines)\n")
     (path / "CHANGELOG").write_text("Changes\n")
-    repo = Repo(path, create=True)
-    repo.git("add", "--all", "--force")
-    repo.git("update-ref", "HEAD", repo.commit(repo.git("write-tree"), None, "Open the shop"))
-    return repo
+    return Repo.create(path)

@@ -27,13 +27,13 @@ class Conflict:
 
 
 class Repo:
-    def __init__(self, directory: Path, *, create: bool = False) -> None:
+    def __init__(self, directory: Path, *, init: bool = False) -> None:
         self.top = directory
         self._env = {k: v for k, v in os.environ.items() if k not in LOCATION_VARIABLES}
         version = re.findall("[0-9]+", self.git("version"))
         if tuple(map(int, version[:2])) < (2, 38):
             raise IterateError(f"git 2.38 or later is needed; this is {'.'.join(version[:3])}")
-        if create:
+        if init:
             self.git("init", "--quiet")
         try:
             self.top = Path(self.git("rev-parse", "--show-toplevel"))
@@ -42,6 +42,14 @@ class Repo:
         self.git_dir = (self.top / self.git("rev-parse", "--git-common-dir")).resolve()
         known = all(self.succeeds("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER"))
         self._identity = () if known else _STAND_IN
+
+    @classmethod
+    def create(cls, directory: Path) -> "Repo":
+        """A new repository whose one commit holds the folder's files, for demos and benchmarks."""
+        repo = cls(directory, init=True)
+        repo.git("add", "--all", "--force")
+        repo.git("update-ref", "HEAD", repo.commit(repo.git("write-tree"), None, "Start"))
+        return repo
 
     def git(self, *args: str, stdin: str = "", index: Path | None = None) -> str:
         done = self._run(args, stdin, index)

@@ -22,7 +22,7 @@ from bot.iterate.ledger import Ledger
 from bot.iterate.orchestrator import Orchestrator
 from bot.iterate.processes import Supervisor
 from bot.iterate.settings import NEEDS_DURATION, Settings
-from bot.iterate.text import fingerprint, one_line, plural
+from bot.iterate.text import fingerprint, plural, printable
 from bot.iterate.trees import Trees
 from bot.iterate.workspace import locate, state_folder
 
@@ -48,7 +48,7 @@ def iterate(settings: Settings, watcher: Watcher | None = None) -> report.Result
         recovery.salvage(context)
         _take_list(context)
         recovery.reconcile(context)
-        _announce(context)
+        _announce(context, watcher)
         watcher.started(lambda: report.progress(context))
         try:
             asyncio.run(Orchestrator(context).run())
@@ -160,13 +160,13 @@ def _take_list(context: Context) -> None:
             context.add_unit(item, files_named(item, tracked), "small", [])
 
 
-def _announce(context: Context) -> None:
+def _announce(context: Context, watcher: Watcher) -> None:
     ledger, settings = context.ledger, context.settings
     ledger.say(
         f"{context.branch.name}: {ledger.terms()}, {plural(settings.jobs, 'job')}, "
-        f"agent {one_line(context.agent.name, 60)}"
+        f"{'a custom agent' if context.agent.shell else context.agent.name}"
     )
-    ledger.say(f"Workspace: {context.workspace.path}")
+    watcher.event(printable(f"Workspace: {context.workspace.path}"))
     if any(unit.status for unit in ledger.units.values()):
         left = max(context.brakes.time_left(), 0)
         clock = f" and {format_duration(left)} left" if ledger.run.duration else ""

@@ -1,0 +1,12 @@
+import pytest
+
+from tests.iterate.world import World, isolate
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    isolate(monkeypatch, tmp_path)
+    world = World(tmp_path)
+    monkeypatch.chdir(world.repo)
+    yield world
+    world.close()

@@ -1,0 +1,65 @@
+"""Lists as people save them."""
+
+import pytest
+
+from bot.iterate.errors import IterateError
+from bot.iterate.items import read_items
+
+TASKS = """# Plan
+
+Some prose.
+
+- [x] finished
+  long ago
+- [ ] `a.py`
+  * [X] also finished
+1. [] fix the
+   #12 bug
+
+```
+- [ ] an example
+```
+<!--
+- [ ] shelved
+-->
+"""
+
+
+def read(tmp_path, data):
+    (tmp_path / "list").write_bytes(data)
+    return read_items(tmp_path / "list")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.py\nfix the #12 bug",
+        "\ufeffa.py\r\n\r\nfix the #12 bug \r\n",
+        "a.py\rfix the #12 bug\r",
+        "# Files\n  a.py\t\na.py\nfix the #12 bug\n",
+        "## Files\n- a.py\n* fix the #12 bug\n",
+        TASKS,
+        "\ufeff" + TASKS.replace("\n", "\r\n"),
+    ],
+)
+def test_the_same_list_however_it_was_saved(tmp_path, text):
+    assert read(tmp_path, text.encode()) == ["a.py", "fix the #12 bug"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("a.py".encode("utf-16"), "not UTF-8"),
+        ("é.py".encode("cp1252"), "not UTF-8"),
+        (b"a.py\0b.py\0", "NUL bytes"),
+        (b"\n \n", "no items"),
+        (b"- [x] a\n", "no unticked task"),
+        (b"x" * 4001, "limit of 4,000"),
+        ("\n".join(map(str, range(10_001))).encode(), "limit of 10,000"),
+        (b"x" * (5 << 20), "limit of 4 MiB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_list_that_cannot_be_used_names_the_cause(tmp_path, data, cause):
+    with pytest.raises(IterateError, match=cause):
+        read(tmp_path, data)
