@@ -17,10 +17,13 @@ from bot.delivery.markdown import is_fenced
 MAX_TEXT = 65_536
 
 _TOP = "<details><summary>Delivery handoff (signed: editing it stops the delivery)</summary>"
-_FENCE = r"```json\r?\n((?:[^`]|`(?!``))*+)```"
-_BLOCK = re.compile(rf"^{re.escape(_TOP)}\s*+{_FENCE}\s*+</details>", re.MULTILINE)
-_BARE = re.compile(rf"^{_FENCE}", re.MULTILINE)
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_OPENING = r"```json\r?\n"
+_INSIDE = r"(?:[^`]|`(?!``))"
+_BLOCK = re.compile(rf"^{re.escape(_TOP)}\s*+{_OPENING}({_INSIDE}*+)```\s*+</details>", re.M)
+# It looks ahead, so that an earlier fence that was left open cannot take a record's opening.
+_BARE = re.compile(rf"^{_OPENING}(?={_INSIDE}*?{SCHEMA})({_INSIDE}*+)```", re.M)
+# The closing quote is optional, or each quote of an unclosed string would be a new search.
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 # Inside strings these could mention someone, close an issue, skip CI or end the fence.
 _DISARMED = {ord(c): f"\\u{ord(c):04x}" for c in "#@[<`"}
 
@@ -94,10 +97,9 @@ def without_block(text: str) -> str:
 
 def records_in(text: str) -> list[str]:
     """The JSON of every fenced record, signed or not, whichever tool wrote it."""
-    return [match[1] for match in _BARE.finditer(text) if SCHEMA in match[1]]
+    return _BARE.findall(text)
 
 
 def without_records(text: str) -> str:
     """`text` with nothing left of any record, even one whose wrapping was damaged."""
-    bare = _BARE.sub(lambda match: "" if SCHEMA in match[1] else match[0], _BLOCK.sub("", text))
-    return bare.replace(_TOP, "")
+    return _BARE.sub("", _BLOCK.sub("", text)).replace(_TOP, "")

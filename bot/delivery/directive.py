@@ -1,6 +1,7 @@
 """Turns the text of a comment into a command, or into the reason why it is none."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
@@ -52,10 +53,14 @@ def may_hold_command(text: str) -> bool:
 
 def command_lines(text: str) -> list[str]:
     """The distinct lines of a comment that are given as commands, verbatim."""
-    if not may_hold_command(text):
-        return []
+    return list(_given_lines(text)) if may_hold_command(text) else []
+
+
+# Every decision reads every comment again, and the worst Markdown takes seconds to parse.
+@lru_cache(maxsize=256)
+def _given_lines(text: str) -> tuple[str, ...]:
     lines = filter(_PREFIX.match, spoken_lines(text))
-    return list({tuple(line.lower().split()): line for line in lines}.values())
+    return tuple({tuple(line.lower().split()): line for line in lines}.values())
 
 
 def parse_lines(lines: list[str]) -> Command:

@@ -19,6 +19,7 @@ R = TypeVar("R", bound=Rules)
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 12
 MAX_VALUES = 20_000
+MAX_CHARACTERS = 4 * MAX_BYTES
 MAX_BRANCHES = 100
 
 _NULL = "tag:yaml.org,2002:null"
@@ -42,8 +43,6 @@ def parse_policy(text: str) -> Policy:
     values = _Reader().read(root, types.type_info(Policy), "") if root else None
     values = values or {}
     overrides = values.pop("branches", {})
-    if len(overrides) > MAX_BRANCHES:
-        raise PolicyError(f"more than {MAX_BRANCHES} entries.", key="branches")
     branches = {
         name: _build(_overlay(values, override), Rules) for name, override in overrides.items()
     }
@@ -88,12 +87,16 @@ def _build(values: dict[str, Any], model: type[R]) -> R:
 
 class _Reader:
     def __init__(self) -> None:
-        self.values = 0
+        self.values = self.characters = 0
 
     def count(self, node: yaml.Node) -> None:
         self.values += 1
         if self.values > MAX_VALUES:
             raise PolicyError(f"more than {MAX_VALUES} values, counting aliases.", _line(node))
+        self.characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self.characters > MAX_CHARACTERS:
+            limit = f"{MAX_CHARACTERS // 1024} KiB"
+            raise PolicyError(f"more than {limit} of text, counting aliases.", _line(node))
 
     def read(self, node: yaml.Node, kind: types.Type, key: str) -> Any:
         """The value for `kind`, or None where the file leaves it empty."""
@@ -115,6 +118,8 @@ class _Reader:
                 return self.section(node, kind, key)
             case types.DictType(value_type=inner):
                 entries = self.entries(node, key).items()
+                if key == "branches" and len(entries) > MAX_BRANCHES:
+                    raise ValueError(f"more than {MAX_BRANCHES} entries.")
                 read = {name: self.read(v, inner, f"{key}.{name}") for name, (_, v) in entries}
                 return {name: value for name, value in read.items() if value is not None}
             case types.VarTupleType(item_type=inner, min_length=least):

@@ -1,0 +1,1 @@
+"""Fuzzing of the three parsers that read what other people write."""
