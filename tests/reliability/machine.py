@@ -1,0 +1,120 @@
+"""The state machine. No rule depends on the bot's state, so a story replays move for move."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from tests.reliability import deeds, troubles
+from tests.reliability.story import MOMENTS, PROTECTIONS, Story
+
+one_of = st.sampled_from
+
+DIRECTIVES = (
+    *("merge update", "merge", "check", "merge {head}", "merge squash update {head}"),
+    *("merge update priority", "merge rebase update revert-on-failure", "merge revert-on-failure"),
+)
+OTHER_WORDS = ("cancel", "revert", "status", "merge {first}", "soon")
+PEOPLE = ("maintainer", "mei", "author", "reader")
+PULLS = st.integers(0, 6)
+SIZES = st.integers(1, 5)
+OPENINGS = st.tuples(one_of([False, False, True]), one_of(DIRECTIVES))
+
+SETTINGS = settings(
+    stateful_step_count=20,
+    deadline=None,
+    database=None,
+    report_multiple_bugs=False,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+class Deliveries(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._cleanup = AsyncExitStack()
+        self._story = None
+
+    def _play(self, *move):
+        # A story that has failed gets no reckoning.
+        story, self._story = self._story, None
+        self._runner.run(story.play(*move))
+        self._story = story
+
+    @initialize(
+        protection=one_of(list(PROTECTIONS)),
+        quick_ci=st.booleans(),
+        pulls=st.lists(OPENINGS, min_size=2, max_size=3),
+    )
+    def begin(self, protection, quick_ci, pulls):
+        beginning = Story.begin(protection, quick_ci)
+        self._story = self._runner.run(self._cleanup.enter_async_context(beginning))
+        for opening in pulls:
+            self._play("open", *opening)
+
+    @rule(opening=OPENINGS)
+    def open(self, opening):
+        self._play("open", *opening)
+
+    @rule(pull=PULLS, words=one_of(DIRECTIVES + OTHER_WORDS), by=one_of(PEOPLE))
+    def command(self, pull, words, by):
+        self._play("command", pull, words, by)
+
+    @rule(pull=PULLS, deed=one_of(deeds.AUTHORITY + deeds.MERGING))
+    def change_authority(self, pull, deed):
+        self._play("act", pull, deed)
+
+    @rule(pull=PULLS, deed=one_of(deeds.BRANCH))
+    def move_branch(self, pull, deed):
+        self._play("act", pull, deed)
+
+    @rule(pull=PULLS, deed=one_of(deeds.CHECKS))
+    def run_checks(self, pull, deed):
+        self._play("act", pull, deed)
+
+    @rule(pull=PULLS, deed=one_of(deeds.REVIEWS + deeds.HOLDS))
+    def review(self, pull, deed):
+        self._play("act", pull, deed)
+
+    @rule(pull=PULLS, deed=one_of(deeds.EDITS))
+    def edit(self, pull, deed):
+        self._play("act", pull, deed)
+
+    @rule(pull=PULLS)
+    def mend(self, pull):
+        self._play("act", pull, "mend")
+
+    @rule(pull=PULLS, deed=one_of(deeds.RACING), moment=one_of(list(MOMENTS)))
+    def race(self, pull, deed, moment):
+        self._play("race", pull, deed, moment)
+
+    @rule(name=one_of(troubles.SERVER + troubles.WEBHOOKS), size=SIZES)
+    def disturb_server(self, name, size):
+        self._play("trouble", name, size)
+
+    @rule(name=one_of(troubles.API), size=SIZES)
+    def disturb_api(self, name, size):
+        self._play("trouble", name, size)
+
+    @rule(move=one_of([("wait", "3s"), ("wait", "2m"), ("wait", "a sweep"), ("demote",)]))
+    def meanwhile(self, move):
+        self._play(*move)
+
+    def teardown(self):
+        with self._runner:
+            try:
+                if self._story:
+                    self._runner.run(self._story.reckon())
+            finally:
+                self._runner.run(self._cleanup.aclose())
+
+
+def narrowed_to(*rules):
+    """The same machine and oracle with fewer rules, which finds one kind of fault sooner."""
+    return type("Narrowed", (Deliveries,), dict.fromkeys(set(_RULES) - set(rules)))
+
+
+_RULES = [name for name in vars(Deliveries) if name[0] != "_" and name not in ("begin", "teardown")]
