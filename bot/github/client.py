@@ -138,6 +138,18 @@ class GitHub:
         request = Request("GET", self._wire.urls.rest(path, params), etag=etag)
         return await self._call(request, Cost.of_rest("GET", path), read)
 
+    async def location(self, path: str, /) -> URL:
+        """Where a download is. That address is signed, and must not be given our token."""
+
+        def read(response: Response) -> URL:
+            if response.status == 302 and "location" in response.headers:
+                return URL(response.headers["location"], encoded=True)
+            answers.rest(response)
+            raise Unclear("GitHub named no address for the download")
+
+        request = Request("GET", self._wire.urls.rest(path), download=True)
+        return await self._call(request, Cost.of_rest("GET", path), read)
+
     async def send(self, method: str, path: str, body: Any = None, repeatable: bool = False) -> Any:
         """A REST write. Raises Unclear when it may or may not have happened.
 
@@ -205,7 +217,8 @@ class GitHub:
         response = await self._authorized(request, cost)
         for _ in range(MAX_REDIRECTS):
             # A renamed repository redirects: 301 for a read, 307 for a write that was not made.
-            moved = (307, 308) if request.method != "GET" else (301, 302, 307, 308)
+            moved = {307, 308} if request.method != "GET" else {301, 302, 307, 308}
+            moved -= {302} if request.download else set()
             if response.status not in moved or "location" not in response.headers:
                 break
             target = request.url.join(URL(response.headers["location"], encoded=True))

@@ -30,6 +30,8 @@ class Request:
     url: URL
     body: bytes | None = field(default=None, repr=False)
     etag: str | None = None
+    # A 302 is then the answer, and is not followed.
+    download: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ async def _never_resend(
         raise aiohttp.ClientConnectionError("the connection was lost") from error
 
 
-def _proxy(url: URL) -> str | None:
+def proxy_for(url: URL) -> str | None:
     """From HTTPS_PROXY and NO_PROXY. aiohttp's `trust_env` would also send .netrc passwords."""
     host = url.host or ""
     try:
@@ -90,7 +92,7 @@ class Wire:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=timeout / 3),
             middlewares=[_never_resend],
-            proxy=_proxy(urls.api),
+            proxy=proxy_for(urls.api),
         )
 
     async def close(self) -> None:
