@@ -49,7 +49,7 @@ STATES: dict[State, tuple[int, str, str]] = {
 
 _OR_COMMENT = re.compile(r", or comment `/deliver[^`]*`[^.]*")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
-_AFRESH = "`deliver ship` starts afresh."
+AFRESH = "`deliver ship` starts afresh."
 
 
 class Ending(Exception):
@@ -99,7 +99,7 @@ def ending_of(decision: Decision) -> Ending:
         if handoff.merge and handoff.merge.problem:
             advice = f"{advice} To roll back, revert {handoff.merge.sha}."
         elif not _is_past_merge(decision) and "deliver ship" not in advice:
-            advice = f"{advice} {_AFRESH}"
+            advice = f"{advice} {AFRESH}"
         return Ending(handoff.outcome, reason, advice.strip())
     headline = view.headline(decision)[1]
     if blocker is None:

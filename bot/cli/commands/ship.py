@@ -1,0 +1,163 @@
+"""`deliver ship`, `resume`, `status` and `cancel`."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from bot.cli.shipping.running import Work
+    from bot.cli.shipping.screen import Screen
+    from bot.report.terminal import Ending
+
+app = typer.Typer()
+
+
+class Method(StrEnum):
+    SQUASH = "squash"
+    MERGE = "merge"
+    REBASE = "rebase"
+
+
+class Store(StrEnum):
+    FILE = "file"
+    DESCRIPTION = "description"
+    HOST = "host"
+
+
+def _option(metavar: str, words: str) -> object:
+    return typer.Option(metavar=metavar, help=words, show_default=False)
+
+
+def _switch(words: str, *names: str) -> object:
+    return typer.Option(*names, help=words)
+
+
+Pull = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[PR]", help="A pull request. Default: this branch's.", show_default=False
+    ),
+]
+Timeout = Annotated[
+    str | None, _option("TIME", "Wait this long at most, such as 10m; then exit 3.")
+]
+NoWait = Annotated[bool, _switch("Do what can be done now; exit 3 if steps are left.", "--no-wait")]
+Json = Annotated[bool, _switch("End with one JSON object on stdout.", "--json")]
+
+
+def _run(work: "Work", as_json: bool) -> None:
+    from bot.cli.shipping.running import run
+
+    raise typer.Exit(run(work, as_json=as_json))
+
+
+@app.command()
+def ship(
+    verify: Annotated[
+        str | None, _option("COMMAND", "Must exit 0 before a head is pushed.")
+    ] = None,
+    merge: Annotated[
+        bool, _switch("Authorize the merge, once every gate holds.", "--merge")
+    ] = False,
+    method: Annotated[Method | None, typer.Option(help="How to merge.", show_default=False)] = None,
+    hand_off: Annotated[
+        bool, _switch("With --merge: leave the waiting and the merge to the App.", "--hand-off")
+    ] = False,
+    yes: Annotated[bool, _switch("Confirm without being asked.", "--yes", "-y")] = False,
+    title: Annotated[
+        str, _option("TEXT", "For a new pull request. Default: from the commits.")
+    ] = "",
+    body: Annotated[str, _option("TEXT", "Its description. Default: from the commits.")] = "",
+    base: Annotated[str | None, _option("BRANCH", "The base. Default: the default branch.")] = None,
+    branch: Annotated[str | None, _option("BRANCH", "What to ship. Default: this branch.")] = None,
+    remote: Annotated[str | None, _option("NAME", "Where to push. Default: origin.")] = None,
+    repo: Annotated[str | None, _option("OWNER/NAME", "From a fork: where to propose it.")] = None,
+    store: Annotated[Store, typer.Option(help="Where the handoff is kept.")] = Store.FILE,
+    timeout: Timeout = None,
+    no_wait: NoWait = False,
+    as_json: Json = False,
+) -> None:
+    """Verify this branch, push it, open its pull request and follow the gates.
+
+    It merges only with --merge, and only the head that was verified here. Exits 0 when all that
+    was authorized is done, 1 when something needs mending, 2 when refused, 3 while waiting.
+    """
+
+    async def work(screen: "Screen") -> "Ending":
+        from bot.cli.shipping import options, ship
+
+        chosen = options.Options(
+            verify=options.verify_of(verify),
+            merge=merge,
+            method=method.value if method else None,
+            hand_off=hand_off,
+            store=store.value,
+            branch=branch,
+            base=base,
+            remote=remote,
+            repo=repo,
+            title=title,
+            body=body,
+            yes=yes,
+            patience=options.patience_of(timeout, no_wait=no_wait),
+        )
+        return await ship.ship(screen, options=chosen)
+
+    _run(work, as_json)
+
+
+@app.command()
+def resume(
+    pull: Pull = None,
+    yes: Annotated[
+        bool, _switch("Agree to carry on someone else's directive.", "--yes", "-y")
+    ] = False,
+    timeout: Timeout = None,
+    no_wait: NoWait = False,
+    as_json: Json = False,
+) -> None:
+    """Go on with the directive in the open handoff, without asking for it again.
+
+    New local commits are verified and pushed. Exits as ship does, and with 5 if the handoff is
+    corrupt or stale.
+    """
+
+    async def work(screen: "Screen") -> "Ending":
+        from bot.cli.shipping import options, pacing, resume
+
+        patience = pacing.Patience(options.patience_of(timeout, no_wait=no_wait))
+        return await resume.resume(
+            screen, number=options.number_in(pull), yes=yes, patience=patience
+        )
+
+    _run(work, as_json)
+
+
+@app.command()
+def status(pull: Pull = None, as_json: Json = False) -> None:
+    """Show the gates of a pull request. Changes nothing.
+
+    PR is a number, owner/name#12 or a URL. Exits 0 when the gates hold, 1 when one fails, 3 while
+    one waits.
+    """
+
+    async def work(screen: "Screen") -> "Ending":
+        from bot.cli.shipping import options, status
+
+        place, number = options.named_pull(pull) if pull is not None else (None, None)
+        return await status.status(screen, place=place, number=number)
+
+    _run(work, as_json)
+
+
+@app.command()
+def cancel(pull: Pull = None, as_json: Json = False) -> None:
+    """Close the open handoff, so that nothing resumes it. The pull request stays."""
+
+    async def work(screen: "Screen") -> "Ending":
+        from bot.cli.shipping import cancel, options
+
+        return await cancel.cancel(screen, number=options.number_in(pull))
+
+    _run(work, as_json)

@@ -1,0 +1,210 @@
+"""Finds the open handoff: in the working tree, in a description, or in the host's folder."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.cli.shipping.access import connect, setting, urls_for, web_host
+from bot.cli.shipping.checkout import Checkout
+from bot.cli.shipping.evidence import LocalEvidence, keys
+from bot.cli.shipping.shelves import Shelf, TreeShelf, host_folder, may_belong
+from bot.cli.shipping.stores import (
+    APP_ADVICE,
+    DescriptionStore,
+    FileStore,
+    Store,
+    corrupt_description,
+    read_signed,
+)
+from bot.delivery.adoption import number_of, read_record, repository_of
+from bot.delivery.block import decode, records_in, without_block
+from bot.delivery.handoff import Corrupt, Handoff
+from bot.delivery.places import Place
+from bot.delivery.records import IN_DESCRIPTION
+from bot.delivery.snapshot import Snapshot
+from bot.delivery.text import code, listing
+from bot.github.client import GitHub
+from bot.github.errors import GitHubError
+from bot.github.proposals import Proposal, Proposals
+from bot.report.terminal import Ending
+
+
+@dataclass(frozen=True)
+class Found:
+    """With no `shelf` it is in a description, where only a signature makes it `trusted`."""
+
+    handoff: Handoff
+    shelf: Shelf | None
+    trusted: bool = True
+
+    def store(self, checkout: Checkout, handoff: Handoff | None = None) -> Store:
+        handoff = handoff or self.handoff
+        if not self.trusted:
+            return Store(handoff, IN_DESCRIPTION)
+        if self.shelf is None or (handoff.local and handoff.local.in_description and keys()):
+            return DescriptionStore(handoff, TreeShelf(checkout))
+        return FileStore(handoff, self.shelf)
+
+
+async def find(checkout: Checkout, number: int | None) -> Found:
+    """The record of the pull request `number`, or else the one that this clone is about."""
+    if (found := in_tree(checkout)) and number in (None, number_of(found.handoff)):
+        return found
+    if found:
+        raise occupied(found.handoff)
+    try:
+        found = await _in_description(checkout, number, anywhere=False)
+    except (GitHubError, Ending):
+        # What can be told offline comes before what could not be read.
+        in_host_folder(checkout)
+        raise
+    found = found or _choose(checkout, number)
+    if found is None and number is None:
+        found = await _in_description(checkout, None, anywhere=True)
+    if found is None:
+        reason = "There is no open handoff in the working tree, a description or the host's folder."
+        raise Ending("nothing-to-resume", reason, "`deliver ship` starts a delivery.")
+    return found
+
+
+def occupied(handoff: Handoff) -> Ending:
+    reason = f"This working tree has an open delivery of {code(handoff.branch)}."
+    return Ending("refused", reason, "`deliver resume` goes on with it; `deliver cancel` ends it.")
+
+
+def in_tree(checkout: Checkout) -> Found | None:
+    shelf = TreeShelf(checkout)
+    handoff = shelf.read()
+    return Found(handoff, shelf) if handoff and handoff.is_open else None
+
+
+def in_host_folder(checkout: Checkout) -> list[Found]:
+    """The folder may serve many repositories, so the others' files are passed over."""
+    folder, found = host_folder(checkout), []
+    for path in sorted(folder.glob("*.json")) if folder else ():
+        shelf = Shelf(path)
+        try:
+            handoff = shelf.read()
+        except Ending:
+            if any(may_belong(path, place) for place in checkout.remotes.values()):
+                raise
+            continue
+        if handoff and handoff.is_open and _remote(checkout, handoff):
+            found.append(Found(handoff, shelf))
+    return found
+
+
+def _choose(checkout: Checkout, number: int | None) -> Found | None:
+    hosted = [f for f in in_host_folder(checkout) if number in (None, number_of(f.handoff))]
+    branch = checkout.branch()
+    hosted = [found for found in hosted if found.handoff.branch == branch] or hosted
+    if len(hosted) > 1:
+        raise _several([found.handoff.branch for found in hosted])
+    return hosted[0] if hosted else None
+
+
+def _several(branches: list[str]) -> Ending:
+    reason = f"There are open handoffs for {listing(map(code, branches), 10)}."
+    return Ending("refused", reason, "Switch to one's branch, or name its pull request.")
+
+
+def _remote(checkout: Checkout, handoff: Handoff) -> Place | None:
+    recorded = repository_of(handoff)
+    names = [recorded.name, *([handoff.local.origin] if handoff.local else [])]
+    for remote in checkout.remotes.values():
+        hosts = [remote.host, *([web_host(urls_for(remote))] if setting("GITHUB_API_URL") else [])]
+        places = [Place(host, remote.name) for host in hosts]
+        if any(place.agrees_with(Place(recorded.host, name)) for place in places for name in names):
+            return Place(remote.host, recorded.name)
+    return None
+
+
+def remote_of(checkout: Checkout, handoff: Handoff) -> Place:
+    """The record's repository, on the host that a remote names. A record never picks the host."""
+    if place := _remote(checkout, handoff):
+        return place
+    remotes = listing(code(str(place)) for place in checkout.remotes.values()) or "no repository"
+    recorded = code(str(repository_of(handoff)))
+    reason = f"It is stale: its `repository` is {recorded}, but the remotes name {remotes}."
+    raise Ending("stale", reason, "Mend the remote, or end the handoff with `deliver cancel`.")
+
+
+async def _in_description(
+    checkout: Checkout, number: int | None, *, anywhere: bool
+) -> Found | None:
+    """On the branch's pull request, or with `anywhere` on any that this person opened."""
+    branch = checkout.branch()
+    origin = checkout.remotes[checkout.push_remote(branch)]
+    async with connect(origin) as github:
+        place = await destination_of(checkout, github, origin)
+        proposals = Proposals(github, place.name)
+        if number:
+            pulls = [await proposals.numbered(number)]
+        elif anywhere:
+            pulls = [pull for pull in await proposals.recent() if _is_own_and_open(pull)]
+        else:
+            pulls = (await proposals.of_branch(origin.name, branch))[:1] if branch else []
+        if len(pulls) > 1:
+            raise _several([pull.branch for pull in pulls])
+        if not pulls or _claim(pulls[0].body) in ("none", "closed"):
+            return None
+        snapshot = await LocalEvidence(github, place.name, pulls[0].number, checkout).read()
+    return described(checkout, snapshot)
+
+
+async def destination_of(checkout: Checkout, github: GitHub, origin: Place) -> Place:
+    """A fork's parent, if the clone has a remote `upstream` for it, and otherwise `origin`."""
+    upstream = checkout.remotes.get("upstream")
+    if upstream and not upstream.is_named(origin.name):
+        parent = (await Proposals(github, origin.name).destination()).parent
+        if upstream.is_named(parent or ""):
+            return Place(origin.host, upstream.name)
+    return origin
+
+
+def _claim(body: str) -> str:
+    """What a description's record says of itself, before anyone has verified it."""
+    records = records_in(body)
+    if not records and without_block(body) == body:
+        return "none"
+    with suppress(Corrupt, IndexError):
+        data = decode(records[-1])
+        source = data.get("source")
+        if data.get("status") == "closed":
+            return "closed"
+        if "signature" in data and isinstance(source, dict):
+            return "terminal" if source.get("kind") == "terminal" else "app"
+    return "other"
+
+
+def _is_own_and_open(pull: Proposal) -> bool:
+    return pull.ours and _claim(pull.body) == "terminal"
+
+
+def described(checkout: Checkout, snapshot: Snapshot) -> Found | None:
+    claim = _claim(snapshot.body)
+    if claim in ("none", "closed"):
+        return None
+    if claim == "app":
+        raise Ending("busy", f"The handoff on #{snapshot.number} is the App's.", APP_ADVICE)
+    if claim == "terminal" and not keys():
+        reason = f"The handoff in the description of #{snapshot.number} is signed."
+        raise Ending("refused", reason, "Set `HANDOFF_KEYS` to the key that signed it.")
+    signed = read_signed(snapshot)
+    if signed is None:
+        return _unsigned(snapshot)
+    ended = TreeShelf(checkout).read()
+    is_over = not signed.is_open or (ended and not ended.is_open and ended.source == signed.source)
+    return None if is_over else Found(signed, None)
+
+
+def _unsigned(snapshot: Snapshot) -> Found:
+    try:
+        handoff = read_record(records_in(snapshot.body)[-1], trusted=False)
+    except Corrupt as error:
+        raise corrupt_description(snapshot.number, error) from None
+    named = repository_of(handoff).is_named(snapshot.repository.name)
+    if not named or number_of(handoff) not in (None, snapshot.number):
+        field = "pull_request" if named else "repository"
+        raise Ending("stale", f"It is stale: it is on #{snapshot.number}, but `{field}` differs.")
+    handoff.pull_request = str(snapshot.number)
+    return Found(handoff, None, trusted=False)
