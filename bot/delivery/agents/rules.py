@@ -24,6 +24,9 @@ def with_agents(case: Case, results: list[Result]) -> list[Result]:
         handoff.agents = handoff.agents or Agents()
     if (agents := handoff.agents) is None:
         return results
+    if handoff.command.verb == "iterate":
+        # A timebox only shows the gates. Checks that fail or never start do not cut it short.
+        results = [replace(result, ends=None) for result in results]
     if not any(result.ends for result in results):
         busy = agents.run and runs.follow(case, agents, agents.run)
         results = _held_by(busy, results) if busy else _next_run(case, agents, results)
@@ -120,6 +123,8 @@ def _start(case: Case, agents: Agents, task: Task, results: list[Result]) -> lis
     handoff, snapshot = case.handoff, case.snapshot
     if blocked := needs.obstacle(case):
         return _cannot(case, results, *blocked)
+    if snapshot.queue_entry:
+        return _held_by(runs.wait("An agent starts once this has left the merge queue."), results)
     # Every instance comes to the same nonce, so each would find the run of another.
     seed = f"{snapshot.id} {handoff.source_id} {case.head} {agents.started}"
     nonce = hashlib.sha256(seed.encode()).hexdigest()[:16]

@@ -15,7 +15,7 @@ from bot.delivery.agents.record import WORKFLOW_PATH, Agents, Run
 from bot.delivery.agents.result import Rejected, Work, message, run_trailer
 from bot.delivery.case import Case, Result, Verdict, after
 from bot.delivery.names import Gate
-from bot.delivery.text import code, counted, link
+from bot.delivery.text import LISTED, code, counted, link
 from bot.durations import format_duration
 
 # Seconds that GitHub may take to list a run, after which it counts as lost.
@@ -134,6 +134,7 @@ def _account(
     if work.not_done and run.kind == "iterate":
         line += f" {counted(work.not_done, 'unit')} not done."
     agents.passes.append(f"{line} It says {code(work.note)}" if work.note else line)
+    del agents.passes[:-LISTED]
     agents.heard += run.feedback
     agents.lost = []
     if work.problem:

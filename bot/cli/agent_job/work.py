@@ -1,0 +1,110 @@
+"""Runs the task as `deliver iterate` would, and leaves the result and the workspace to upload."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import msgspec
+import typer
+
+from bot.cli import iterate_options as read
+from bot.cli.agent_job.brief import brief
+from bot.cli.agent_job.commits import patches
+from bot.cli.agent_job.job import Job, optional
+from bot.cli.agent_job.secrets import copy_redacted, redacted
+from bot.cli.iterate_view import run_and_show
+from bot.delivery.agents.result import FILE, Work
+from bot.iterate.errors import IterateError
+from bot.iterate.git import Repo
+from bot.iterate.ledger import Ledger
+from bot.iterate.report import Result
+from bot.iterate.settings import Settings
+from bot.iterate.workspace import Workspace, append, scaffold
+
+# A hosted job is ended after six hours. This leaves time to set up, and for work in flight.
+_JOB_LIMIT = 5 * 3600
+_OUT_OF_TIME = ("deadline", "no-unit-fits")
+_BROKEN = ("agents-unavailable", "bar-cannot-run", "spending-cap")
+
+
+def work(job: Job) -> None:
+    """A run that is refused also has a result, so that the pull request can say why."""
+    try:
+        done = _run(job)
+    except IterateError as error:
+        typer.echo(f"Error: {error}", err=True)
+        done = Work(job.nonce, job.head, problem=_words(str(error)))
+    copy_redacted(job.workspace, job.folder / "saved")
+    (job.folder / "result").mkdir(exist_ok=True)
+    (job.folder / "result" / FILE).write_bytes(msgspec.json.encode(done))
+
+
+def _run(job: Job) -> Work:
+    repo = Repo(Path.cwd())
+    if repo.resolve("HEAD") != job.head:
+        raise IterateError(f"the checkout is not at {job.head}")
+    settings = _settings(job)
+    if not _can_resume(repo, Workspace(job.workspace)):
+        shutil.rmtree(job.workspace, ignore_errors=True)
+        append(scaffold(settings).run_card, brief(job))
+    result = run_and_show(settings)
+    commits, left_out = patches(repo, job.head, result.head)
+    failed = [unit for unit in result.units if unit.status == "failed"]
+    return Work(
+        job.nonce,
+        job.head,
+        commits,
+        seconds=round(result.seconds),
+        more=result.stop_reason in _OUT_OF_TIME and settings.duration != job.task.seconds,
+        not_done=sum(unit.status != "done" for unit in result.units),
+        note=_words(failed[0].detail) if failed else "",
+        problem=_words(left_out or _problem(result)),
+    )
+
+
+def _settings(job: Job) -> Settings:
+    task = job.task
+    limit = read.seconds("DELIVER_JOB_LIMIT", optional("DELIVER_JOB_LIMIT")) or _JOB_LIMIT
+    mended = ["the failed checks"] * bool(task.checks) + ["review feedback"] * bool(task.feedback)
+    return Settings(
+        goal=task.goal or f"Mend pull request {job.number}, as the end of this run card describes.",
+        slug=f"pr-{job.number}",
+        workspace=job.workspace,
+        items=[f"Address {' and '.join(mended)}"] if task.kind == "fix" else None,
+        duration=min(task.seconds or limit, limit),
+        agent=optional("DELIVER_AGENT"),
+        pass_env=("DELIVER_HEAD",),
+        check=_check(),
+        rubric=optional("DELIVER_RUBRIC"),
+        max_cost=_max_cost(),
+    )
+
+
+def _max_cost() -> float | None:
+    try:
+        return read.dollars(optional("DELIVER_MAX_COST"))
+    except IterateError as error:
+        raise IterateError(f"DELIVER_MAX_COST: {error}") from None
+
+
+def _check() -> str:
+    """A unit that the bot would refuse fails here: its agent hears why, and other work stays."""
+    guard = f"{shlex.quote(sys.executable)} -P -m bot job guard"
+    own = optional("DELIVER_CHECK")
+    return f"{guard} && bash -e -c {shlex.quote(own)}" if own else guard
+
+
+def _can_resume(repo: Repo, workspace: Workspace) -> bool:
+    """Not after someone has rewritten the history that it began on."""
+    if not (workspace.manifest.exists() and workspace.progress.exists()):
+        return False
+    return repo.contains("HEAD", Ledger(workspace.progress).run.base)
+
+
+def _problem(result: Result) -> str:
+    return f"{result.stop_reason}: {result.stop_detail}" if result.stop_reason in _BROKEN else ""
+
+
+def _words(text: str) -> str:
+    return redacted(text.encode(errors="replace")).decode(errors="replace")[:600]

@@ -1,0 +1,103 @@
+"""Dispatching a workflow, ending its run, and what runs and jobs leave behind."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+
+from bot.sandbox.errors import Refusal, found
+from bot.sandbox.model import CheckRun, Repository, User, Workflow
+from bot.sandbox.model.dispatches import Artifact, Dispatched, JobLog
+from bot.sandbox.model.hub import Json
+from bot.sandbox.ops import checks, workflows
+from bot.sandbox.ops.events import emit
+from bot.sandbox.runner.definition import definition, expand
+from bot.sandbox.shapes import accounts
+from bot.sandbox.shapes import checks as shapes
+
+_MAX_INPUTS = 65_535
+
+
+def workflow_in(repo: Repository, file: str) -> Workflow:
+    """GitHub knows a workflow by its file on the default branch."""
+    path = f".github/workflows/{file}"
+    name = found(definition(repo, path)).get("name", path)
+    if name not in repo.workflows:
+        repo.workflows[name] = repo.hub.add(Workflow(name=name, path=path))
+    return repo.workflows[name]
+
+
+def dispatch(
+    repo: Repository, file: str, ref: str, inputs: dict[str, str], by: str | User
+) -> Dispatched:
+    hub, workflow = repo.hub, workflow_in(repo, file)
+    if ref not in repo.branches:
+        raise Refusal(422, f"No ref found for: {ref}")
+    sha = repo.branches[ref]
+    text = definition(repo, workflow.path, sha) or {}
+    _check_inputs(text.get("on"), inputs)
+    title = expand(text.get("run-name", workflow.name), {"inputs": inputs})
+    origin: Json = {"actor": hub.user(by), "title": title, "inputs": inputs}
+    run = hub.add(Dispatched(repo=repo, sha=sha, app=hub.actions, branch=ref, **origin))
+    run.workflow, run.event, run.run_id = workflow, "workflow_dispatch", hub.next_id()
+    repo.suites.setdefault(sha, []).append(run)
+    repo.workflow_runs[run.run_id] = run
+    _announce(run, "requested")
+    for job in text["jobs"]:
+        checks.add_run(run, job, status="in_progress")
+    _announce(run, "in_progress")
+    return run
+
+
+def _check_inputs(triggers: object, inputs: Mapping[str, str]) -> None:
+    if not isinstance(triggers, dict) or "workflow_dispatch" not in triggers:
+        raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
+    declared = (triggers["workflow_dispatch"] or {}).get("inputs", {})
+    if unknown := sorted(inputs.keys() - declared.keys()):
+        raise Refusal(422, f"Unexpected inputs provided: {json.dumps(unknown)}")
+    for name, terms in declared.items():
+        if terms.get("required") == "true" and not inputs.get(name):
+            raise Refusal(422, f"Required input '{name}' not provided")
+    if len(json.dumps(inputs)) > _MAX_INPUTS:
+        raise Refusal(422, "inputs are too large.")
+
+
+def runs_of(repo: Repository) -> list[Dispatched]:
+    return [run for run in repo.workflow_runs.values() if isinstance(run, Dispatched)]
+
+
+def finish(run: Dispatched, conclusion: str = "success") -> None:
+    workflows.finish_jobs(run, {job.name: conclusion for job in run.latest})
+    checks.complete_suite(run, conclusion)
+    _announce(run, "completed")
+
+
+def upload(run: Dispatched, name: str, files: Mapping[str, bytes] | bytes) -> Artifact:
+    """Files by path, or a finished archive. It replaces the run's artifact of that name."""
+    data = files if isinstance(files, bytes) else zipped(files)
+    artifact = run.repo.hub.add(Artifact(repo=run.repo, name=name, data=data))
+    run.artifacts = [*(each for each in run.artifacts if each.name != name), artifact]
+    return artifact
+
+
+def zipped(files: Mapping[str, bytes], method: int = zipfile.ZIP_DEFLATED) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return buffer.getvalue()
+
+
+def write_log(job: CheckRun, text: str) -> None:
+    job.repo.hub.add(JobLog(repo=job.repo, job=job, data=text.encode()))
+
+
+def shape(run: Dispatched) -> Json:
+    actor = accounts.user(run.repo.hub, run.actor)
+    own = {"display_title": run.title, "actor": actor, "triggering_actor": actor}
+    return shapes.workflow_run(run, found(run.workflow)) | own
+
+
+def _announce(run: Dispatched, action: str) -> None:
+    workflow = shapes.workflow(run.repo, found(run.workflow))
+    emit(run.repo, "workflow_run", action, run.actor, workflow_run=shape(run), workflow=workflow)

@@ -1,0 +1,132 @@
+"""Dispatched workflow runs, artifacts, and the output of checks."""
+
+import hmac
+from datetime import datetime
+
+from bot.sandbox.calls import Reply
+from bot.sandbox.clock import iso
+from bot.sandbox.errors import Refusal, found
+from bot.sandbox.model import CheckRun
+from bot.sandbox.model.dispatches import Artifact, Dispatched, JobLog, Stored
+from bot.sandbox.model.hub import Json
+from bot.sandbox.ops import dispatches
+from bot.sandbox.rest.routing import Request, route
+from bot.sandbox.shapes import checks
+from bot.sandbox.shapes.accounts import dated, identity
+
+_ACTIONS = "/repos/{owner}/{repo}/actions"
+_RETENTION = 90 * 86400
+
+
+def _run(request: Request) -> Dispatched:
+    run = request.repo.workflow_runs.get(request.number("run_id"))
+    return found(run if isinstance(run, Dispatched) else None)
+
+
+@route(
+    f"POST {_ACTIONS}/workflows/{{workflow_id}}/dispatches",
+    "actions/create-workflow-dispatch",
+    "actions:write",
+)
+def dispatch(request: Request) -> Reply:
+    file, inputs = request.params["workflow_id"], request.body.get("inputs", {})
+    dispatches.dispatch(request.repo, file, request.required("ref"), inputs, request.viewer.user)
+    return Reply(204)
+
+
+@route(f"GET {_ACTIONS}/workflows/{{workflow_id}}/runs", "actions/list-workflow-runs", "actions")
+def list_runs(request: Request) -> Json:
+    workflow = dispatches.workflow_in(request.repo, request.params["workflow_id"])
+    since = datetime.fromisoformat(request.option("created", ">=1970-01-01T00:00:00Z")[2:])
+    runs = [
+        run
+        for run in reversed(dispatches.runs_of(request.repo))
+        if run.workflow is workflow and run.hidden_until <= request.hub.clock.now()
+        if request.option("branch") in ("", run.branch)
+        and request.option("event") in ("", run.event)
+        if run.created_at >= since.timestamp()
+    ]
+    return {"total_count": len(runs), "workflow_runs": [*map(dispatches.shape, request.page(runs))]}
+
+
+@route(f"GET {_ACTIONS}/runs/{{run_id}}", "actions/get-workflow-run", "actions")
+def get_run(request: Request) -> Json:
+    return dispatches.shape(_run(request))
+
+
+@route(f"POST {_ACTIONS}/runs/{{run_id}}/cancel", "actions/cancel-workflow-run", "actions:write")
+def cancel_run(request: Request) -> Reply:
+    """It only asks. The run is alive until its runner has stopped."""
+    run = _run(request)
+    if run.conclusion:
+        raise Refusal(409, "Cannot cancel a workflow run that is completed.")
+    run.cancel_requested = True
+    return Reply(202, {})
+
+
+@route(
+    f"GET {_ACTIONS}/runs/{{run_id}}/artifacts", "actions/list-workflow-run-artifacts", "actions"
+)
+def list_artifacts(request: Request) -> Json:
+    named = [each for each in _run(request).artifacts if request.option("name") in ("", each.name)]
+    return {"total_count": len(named), "artifacts": [*map(_artifact, request.page(named))]}
+
+
+def _artifact(artifact: Artifact) -> Json:
+    url = f"{artifact.repo.api_url}/actions/artifacts/{artifact.id}"
+    return {
+        **identity(artifact),
+        **dated(artifact),
+        "name": artifact.name,
+        "size_in_bytes": len(artifact.data),
+        "url": url,
+        "archive_download_url": f"{url}/zip",
+        "expired": artifact.expired,
+        "expires_at": iso(artifact.created_at + _RETENTION),
+    }
+
+
+@route(f"GET {_ACTIONS}/artifacts/{{artifact_id}}/zip", "actions/download-artifact", "actions")
+def download_artifact(request: Request) -> Reply:
+    every = (each for run in dispatches.runs_of(request.repo) for each in run.artifacts)
+    artifact = found(next((a for a in every if a.id == request.number("artifact_id")), None))
+    if artifact.expired:
+        raise Refusal(410, "Artifact has expired")
+    return _redirect(request, artifact)
+
+
+@route(
+    f"GET {_ACTIONS}/jobs/{{job_id}}/logs", "actions/download-job-logs-for-workflow-run", "actions"
+)
+def download_log(request: Request) -> Reply:
+    job = _check_run(request, "job_id")
+    logs = (node for node in request.hub.nodes.values() if isinstance(node, JobLog))
+    return _redirect(request, found(next((log for log in logs if log.job is job), None)))
+
+
+@route("GET /repos/{owner}/{repo}/check-runs/{check_run_id}", "checks/get", "checks")
+def get_check_run(request: Request) -> Json:
+    return checks.check_run(_check_run(request, "check_run_id"))
+
+
+def _check_run(request: Request, parameter: str) -> CheckRun:
+    runs = (run for suites in request.repo.suites.values() for s in suites for run in s.runs)
+    return found(next((run for run in runs if run.id == request.number(parameter)), None))
+
+
+def _signature(request: Request, id: str) -> str:
+    return hmac.new(request.services.webhooks.secret.encode(), id.encode(), "sha256").hexdigest()
+
+
+def _redirect(request: Request, stored: Stored) -> Reply:
+    url = f"{request.hub.url}/_storage/{stored.node_id}?sig={_signature(request, stored.node_id)}"
+    return Reply(302, None, {"location": url})
+
+
+@route("GET /_storage/{id}", "web/storage", caller="anyone")
+def storage(request: Request) -> Reply:
+    id = request.params["id"]
+    stored = request.hub.nodes.get(id)
+    if not isinstance(stored, Stored) or request.option("sig") != _signature(request, id):
+        raise Refusal(403, "Server failed to authenticate the request.")
+    return Reply(200, stored.data)

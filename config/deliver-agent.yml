@@ -1,0 +1,147 @@
+# Runs coding agents for `/deliver fix` and `/deliver iterate`. The bot dispatches it.
+# Save it as .github/workflows/deliver-agent.yml on the default branch; `deliver init` does that.
+#
+# It can read the repository and cannot push. Its commits leave as an artifact, which the bot
+# checks and adds to the branch. It is set up through the repository's Actions variables:
+#
+#   DELIVER_SOURCE     Required. Where verified-delivery is: git+https://HOST/OWNER/NAME@COMMIT
+#   DELIVER_AGENT      claude (the default), codex, gemini, copilot, opencode, aider or a command
+#   DELIVER_SETUP      A command that installs what the project and its tests need
+#   DELIVER_CHECK      A command that every change must pass, in a fresh checkout
+#   DELIVER_RUBRIC     What a second agent must find true of every change
+#   DELIVER_MAX_COST   US dollars for one pass of `fix`, or for one timebox
+#   DELIVER_JOB_LIMIT  The part of a timebox that one run takes; 5h unless set
+#
+# The agent's key is an Actions secret, under one of the names in the step "Run the agents".
+name: deliver-agent
+# The bot finds its run by this name. Keep it, the inputs and the artifacts' names as they are.
+run-name: "deliver #${{ inputs.pull_request }} ${{ inputs.nonce }}"
+
+on:
+  workflow_dispatch:
+    inputs:
+      pull_request:
+        description: The pull request's number
+        required: true
+      nonce:
+        description: The bot's name for this run
+        required: true
+      head:
+        description: The commit to work on
+        required: true
+      task:
+        description: What to do, as JSON
+        required: true
+      resume:
+        description: The run whose workspace to go on from
+        required: false
+
+permissions:
+  actions: read
+  checks: read
+  contents: read
+
+concurrency:
+  group: deliver-agent-${{ inputs.pull_request }}
+  cancel-in-progress: true
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  agent:
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    # Inputs hold people's words. They reach commands only as variables.
+    env:
+      DELIVER_PULL_REQUEST: ${{ inputs.pull_request }}
+      DELIVER_NONCE: ${{ inputs.nonce }}
+      DELIVER_HEAD: ${{ inputs.head }}
+      DELIVER_AGENT: ${{ vars.DELIVER_AGENT || 'claude' }}
+    steps:
+      - name: Install verified-delivery
+        env:
+          DELIVER_SOURCE: ${{ vars.DELIVER_SOURCE }}
+        run: |
+          if [[ "$DELIVER_SOURCE" != git+* ]]; then
+            echo "::error::Set the Actions variable DELIVER_SOURCE to git+https://HOST/OWNER/NAME@COMMIT"
+            exit 1
+          fi
+          pipx install "$DELIVER_SOURCE"
+
+      - name: Install the agent
+        run: |
+          case "$DELIVER_AGENT" in
+            claude) npm install --global @anthropic-ai/claude-code ;;
+            codex) npm install --global @openai/codex ;;
+            gemini) npm install --global @google/gemini-cli ;;
+            copilot) npm install --global @github/copilot ;;
+            opencode) npm install --global opencode-ai ;;
+            aider) pipx install aider-chat ;;
+          esac
+
+      - name: Read the output of the failed checks
+        env:
+          DELIVER_TASK: ${{ inputs.task }}
+          GITHUB_TOKEN: ${{ github.token }}
+        run: deliver job logs "$RUNNER_TEMP/deliver"
+
+      - name: Fetch the workspace of the last run
+        if: inputs.resume
+        # Without it the agents plan afresh, from what is on the branch.
+        continue-on-error: true
+        uses: actions/download-artifact@v4
+        with:
+          name: deliver-workspace
+          path: ${{ runner.temp }}/deliver/workspace
+          run-id: ${{ inputs.resume }}
+          github-token: ${{ github.token }}
+
+      - name: Check out the head
+        uses: actions/checkout@v4
+        with:
+          ref: ${{ inputs.head }}
+          fetch-depth: 0
+          persist-credentials: false
+
+      - name: Set up the project
+        if: vars.DELIVER_SETUP
+        env:
+          DELIVER_SETUP: ${{ vars.DELIVER_SETUP }}
+        run: bash -e -c "$DELIVER_SETUP"
+
+      - name: Run the agents
+        env:
+          DELIVER_TASK: ${{ inputs.task }}
+          DELIVER_CHECK: ${{ vars.DELIVER_CHECK }}
+          DELIVER_RUBRIC: ${{ vars.DELIVER_RUBRIC }}
+          DELIVER_MAX_COST: ${{ vars.DELIVER_MAX_COST }}
+          DELIVER_JOB_LIMIT: ${{ vars.DELIVER_JOB_LIMIT }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+          CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }}
+          COPILOT_GITHUB_TOKEN: ${{ secrets.COPILOT_GITHUB_TOKEN }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        # With `exec`, a cancellation reaches the orchestrator, which ends its agents.
+        run: exec deliver job run "$RUNNER_TEMP/deliver"
+
+      - name: Hand the commits to the bot
+        uses: actions/upload-artifact@v4
+        with:
+          name: deliver-result
+          path: ${{ runner.temp }}/deliver/result
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+      - name: Save the workspace
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: deliver-workspace
+          path: ${{ runner.temp }}/deliver/saved
+          if-no-files-found: ignore
+          overwrite: true
+          retention-days: 7

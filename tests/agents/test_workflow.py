@@ -1,0 +1,172 @@
+"""The template's own steps, run with real git and a scripted agent."""
+
+import asyncio
+import io
+import zipfile
+
+from bot.sandbox.ops import dispatches
+from tests.harness.actions import SOURCE
+from tests.stories.support import outcome, shown, verify
+
+KEY = "sk-test-0123456789abcdef"
+# It plans two pages. Writing the first takes as long as a job may last.
+WRITER = """
+case $DELIVER_ROLE:$DELIVER_ITEM in
+planner:*)
+    echo planned >> "$NOTES/plans"
+    echo '{"mode": "finite", "units": [{"item": "one"}, {"item": "two", "after": [1]}]}' ;;
+builder:one) sleep 4; echo first > one; echo "FINDING: pages are short" ;;
+builder:two) grep 'pages are' "$DELIVER_WORKSPACE/cheatsheet.md" > two ;;
+esac
+"""
+
+
+def saved_in(run):
+    archives = (zipfile.ZipFile(io.BytesIO(artifact.data)) for artifact in run.artifacts)
+    return b"".join(archive.read(name) for archive in archives for name in archive.namelist())
+
+
+async def test_a_failing_check_is_mended_approved_anew_merged_and_verified(world, actions):
+    world.protect(checks=["test"], approvals=1)
+    actions.variables |= {
+        "DELIVER_CHECK": "grep -qx 42 answer.txt",
+        "DELIVER_SETUP": 'touch "$HOME/ready"',
+    }
+    actions.agent("""
+        test -e "$HOME/ready"
+        env > "$NOTES/env"
+        cp "$DELIVER_WORKSPACE/run-card.md" "$NOTES/card"
+        sed -n 's/.*expected \\([0-9]*\\).*/\\1/p' "$NOTES/card" > answer.txt
+        printf '#!/bin/sh\\r\\n' > run.sh; chmod +x run.sh
+        printf '\\0\\377' > 'lögo one.bin'; : > empty; rm old.txt
+    """)
+    pr = await world.open_pr(files={"answer.txt": "41\n", "old.txt": "old\n"})
+    broken = pr.head
+    await pr.approve()
+    job = next(run for run in (await world.fail_ci(broken)).runs if run.name == "test")
+    log = "2027-01-02T08:00:00.1Z expected 42, got 41\n##[error]exit 1\nCleaning up\n"
+    dispatches.write_log(job, log)
+    await pr.comment("/deliver merge fix\n\nMind $(touch $HOME/oops) and ${{ github.token }}.")
+    assert pr.handoff["watchers"] == [f"github-actions:{actions.runs[0].run_url}"]
+
+    await actions.work()
+
+    assert world.git_commit(pr.head).parents == (broken,)
+    assert world.read("answer.txt", pr.head) == "42\n"
+    assert world.read("run.sh", pr.head) == "#!/bin/sh\r\n"
+    assert world.hub.objects.files_at(pr.head)["run.sh"].mode == "100755"
+    assert world.repo.model.read("lögo one.bin", pr.head) == b"\0\377"
+    assert (world.read("empty", pr.head), world.read("old.txt", pr.head)) == ("", None)
+    assert actions.installed == [f"pipx install {SOURCE}"]
+    card = (actions.folder / "card").read_text()
+    assert "Mind $(touch $HOME/oops) and ${{ github.token }}." in card
+    assert "Cleaning up" not in card and not list(actions.folder.rglob("oops"))
+    assert "ghs_" not in (actions.folder / "env").read_text()
+    downloads = world.calls("web/storage")
+    assert downloads and not any("authorization" in call.headers for call in downloads)
+
+    await world.pass_ci(pr.head)
+    assert not pr.merged and "0 of 1 required approval" in shown(pr)
+    await pr.approve()
+    await verify(pr)
+
+    assert outcome(pr) == "verified" and pr.handoff["watchers"] == []
+    assert world.read("answer.txt") == "42\n" and len(actions.runs) == 1
+
+
+async def test_an_agent_that_never_converges_is_stopped_after_three_passes(world, actions, fixing):
+    actions.agent("echo another guess >> answer.txt")
+    heads = [fixing.head]
+    for _ in range(3):
+        assert outcome(fixing) is None
+        await actions.work()
+        heads.append(fixing.head)
+        await world.fail_ci(fixing.head)
+
+    assert outcome(fixing) == "stopped" and not fixing.merged
+    assert len(actions.runs) == 3 and len(set(heads)) == 4
+    assert all(head in fixing.replies[-1] for head in heads)
+    assert all(run.run_url in fixing.replies[-1] for run in actions.runs)
+
+    await fixing.push()
+    await world.pass_ci(fixing.head)
+    await fixing.authorize()
+    assert fixing.merged
+
+
+async def test_a_push_during_a_run_ends_the_agent_and_is_never_overwritten(world, actions, fixing):
+    actions.agent('echo agent > answer.txt; touch "$NOTES/started"; sleep 60')
+    steps = asyncio.create_task(actions.steps())
+    while not (actions.folder / "started").exists() and not steps.done():
+        await asyncio.sleep(0.05)
+
+    theirs = await fixing.push(files={"answer.txt": "42\n"})
+    await world.pass_ci(theirs)
+    assert not fixing.merged and "is being cancelled" in shown(fixing)
+    await actions.end(await steps)
+
+    assert actions.runs[0].conclusion == "cancelled"
+    assert [each.name for each in actions.runs[0].artifacts] == ["deliver-workspace"]
+    assert fixing.merged and fixing.head == theirs and world.read("answer.txt") == "42\n"
+
+
+async def test_a_long_timebox_goes_on_in_a_new_run_from_the_saved_workspace(world, actions):
+    actions.agent(WRITER)
+    actions.variables["DELIVER_JOB_LIMIT"] = "4s"
+    pr = await world.open_pr()
+    await world.pass_ci(pr.head)
+    await pr.authorize("iterate 8h write pages")
+
+    await world.advance("5h")
+    await actions.work()
+    assert (world.read("one", pr.head), world.read("two", pr.head)) == ("first\n", None)
+    assert 0 < actions.task["seconds"] <= 3 * 3600
+    del actions.variables["DELIVER_JOB_LIMIT"]
+    await actions.work()
+
+    assert "pages are short" in world.read("two", pr.head)
+    assert (actions.folder / "plans").read_text() == "planned\n"
+    await world.pass_ci(pr.head)
+    assert outcome(pr) == "finished" and not pr.merged and len(actions.runs) == 2
+
+
+async def test_an_agent_hears_that_it_may_not_change_workflows(world, actions, fixing):
+    actions.agent("""
+        if grep -q 'may not change' ; then echo 42 > answer.txt
+        else echo 'on: {}' > .github/workflows/ci.yml; fi
+    """)
+
+    await actions.work()
+
+    assert world.read("answer.txt", fixing.head) == "42\n"
+    assert world.read(".github/workflows/ci.yml", fixing.head) is None
+
+
+async def test_the_models_key_leaves_neither_in_a_commit_nor_in_a_log(world, actions, fixing):
+    actions.secrets["ANTHROPIC_API_KEY"] = KEY
+    actions.agent('echo "my key is $ANTHROPIC_API_KEY" | tee answer.txt')
+    before = fixing.head
+
+    await actions.work()
+
+    assert fixing.head == before and "holds one of the job's secrets" in fixing.replies[-1]
+    saved = saved_in(actions.runs[0])
+    assert b"my key is ***" in saved and KEY.encode() not in saved
+
+
+async def test_a_bad_variable_is_explained_on_the_pull_request(actions, fixing):
+    actions.variables["DELIVER_MAX_COST"] = "plenty"
+
+    await actions.work()
+
+    assert outcome(fixing) == "stopped" and len(actions.runs) == 1
+    assert "DELIVER_MAX_COST" in fixing.replies[-1] and "plenty" in fixing.replies[-1]
+
+
+async def test_nothing_is_installed_by_name_from_a_package_index(actions, fixing):
+    actions.variables["DELIVER_SOURCE"] = "verified-delivery"
+
+    assert await actions.steps() == "failure"
+
+    assert "Set the Actions variable DELIVER_SOURCE" in actions.log
+    assert not (actions.folder / "installed").exists()
