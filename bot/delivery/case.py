@@ -67,12 +67,12 @@ class Verdict(StrEnum):
 class Awaited(Struct, frozen=True):
     """A gate waits for checks, and its words stay true while they come and go.
 
-    `pending` (ids) must finish and `missing` (names) must report by `deadline`. Then the checks
-    must be still for `quiet` seconds. While some are `failing` (names), only those can help.
+    `pending` (names by id) must finish, and `missing` must report by `deadline`. Then the checks
+    must be still for `quiet` seconds. While some are `failing`, only those can help.
     """
 
-    pending: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
+    pending: dict[str, str] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
     failing: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     deadline: datetime | None = None

@@ -20,7 +20,7 @@ def _object(kind: Any) -> dict[str, Any]:
     properties = {}
     for field in kind.fields:
         properties[field.name] = _schema(field.type)
-        if field.default is not types.NODEFAULT and not isinstance(field.default, msgspec.Struct):
+        if field.default is not msgspec.NODEFAULT and not isinstance(field.default, msgspec.Struct):
             properties[field.name]["default"] = msgspec.to_builtins(field.default, enc_hook=str)
     return {
         "type": ["object", "null"],

@@ -26,8 +26,8 @@ class Tally(Struct, frozen=True):
         return not (self.passed or self.pending or self.failed or self.blocked)
 
     @property
-    def pending_ids(self) -> tuple[str, ...]:
-        return tuple(check.id for check in self.pending)
+    def pending_names(self) -> dict[str, str]:
+        return {check.id: check.name for check in self.pending}
 
     def in_words(self) -> str:
         """`3 checks passed and 1 was skipped`: each conclusion is reported as what it is."""

@@ -79,7 +79,10 @@ class AppEngine:
                 await report_missing_permission(self.app, key.installation, reader, error)
                 raise Unavailable(str(error), PERMISSION_RETRY) from None
         except Refused as error:
-            raise Unavailable(str(error)) from None
+            # Something that was there for the read was deleted before the write.
+            if any(each.get("type") == "NOT_FOUND" for each in error.errors):
+                raise Unavailable(str(error)) from None
+            raise
 
     async def _worth_a_pass(
         self, key: Key, signals: Sequence[Signal], reader: Reader
@@ -114,9 +117,12 @@ class AppEngine:
             partial(self.app.installed_at, key.installation),
             [*watch.expected(), *(RoleOf(c.actor) for c in commands[:_MAX_PREFETCHED_ROLES])],
         )
-        seen = frozenset(claim.id for claim in watch.claims if claim.kind == "command")
+        reader.landmarks, reader.after_merge = watch.landmarks, watch.merged and bool(watch.topics)
+        if reader.landmarks:
+            reader.landmarks.ids += (command.id for command in commands)
+        seen = watch.claims.commands
         store = PullStore(evidence, self._keys, self.links.page(key), seen, watch.open_check)
-        run = Pass(evidence, store, watch.trails)
+        run = Pass(evidence, store, watch.claims.may_hold_merge)
         try:
             await run.run()
         except BaseException:
@@ -126,7 +132,7 @@ class AppEngine:
         await self._learn(key, run, store, watch)
         now = evidence.now().timestamp()
         following, seconds = watch.following(run.snapshot, run.decision, run.unsettled, now)
-        following.open_check = store.open_check
+        following.open_check, following.landmarks = store.open_check, reader.landmarks
         name = run.snapshot.repository.name
         if name.lower() == key.repository.lower():
             await self._wait(key, following, seconds)
@@ -143,8 +149,8 @@ class AppEngine:
         where = {"repository": key.repository, "pull_request": key.number}
         if run.merge_sent and run.snapshot.merged:
             log.info("merged", head=run.snapshot.head.sha, **where)
-            if watch.green_at:
-                self._observer.merged(max(0, run.merge_sent - watch.green_at))
+            if watch.last_event:
+                self._observer.merged(max(0, run.merge_sent - watch.last_event))
         if ended := store.ended:
             log.info("delivery ended", outcome=ended.outcome, **where)
             self._observer.finished(ended.outcome or "", ended.stop_reason)

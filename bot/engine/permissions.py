@@ -2,12 +2,10 @@
 
 from contextlib import suppress
 
-import yaml
-
-from bot.assets import asset
 from bot.github.auth import App
 from bot.github.errors import Forbidden, Refused
 from bot.github.reads import Reader
+from bot.github.registration import manifest
 from bot.github.writes import tell_once
 from bot.report import comments
 
@@ -15,7 +13,7 @@ from bot.report import comments
 async def report_missing_permission(
     app: App, installation: int, reader: Reader, error: Forbidden
 ) -> None:
-    needed = yaml.safe_load(asset("app.yml").read_bytes())["default_permissions"]
+    needed = manifest()["default_permissions"]
     # Without permission to comment, the log line of the retry is all that can be said.
     with suppress(Refused):
         granted = (await app.github.get(f"/app/installations/{installation}"))["permissions"]

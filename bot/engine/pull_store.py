@@ -131,19 +131,22 @@ class PullStore:
     async def _tidy(self, batch: Batch, snapshot: Snapshot) -> None:
         """No delivery is open. Finish what a crash or a lost record left half done."""
         stored = self._found.handoff
+        own = snapshot.head.own_check
         if not snapshot.has_label(LABEL):
+            if own and not own.conclusion and not snapshot.is_open:
+                batch.end_check(own.id, CheckReport("CANCELLED", *check_run.CLOSED, snapshot.url))
             return
         if stored:
             decision = Decision(stored.copy(), ())
             await self._record(batch, snapshot, decision)
-            if not snapshot.head.own_check or not snapshot.head.own_check.conclusion:
+            if not own or not own.conclusion:
                 self._report_check(batch, snapshot, decision)
-        elif status_comments(snapshot.comments) or self._found.problem or snapshot.head.own_check:
+        elif status_comments(snapshot.comments) or self._found.problem or own:
             answered = sorted(marked(status_comments(snapshot.comments), "answered"))
             for comment in status_comments(snapshot.comments):
                 batch.edit_comment(comment.id, comment.body, comments.lost_status(answered))
             batch.comment(comments.lost(self._found.problem, answered))
-            if own := snapshot.head.own_check:
+            if own:
                 batch.end_check(own.id, CheckReport("FAILURE", *check_run.LOST, snapshot.url))
 
     def _report_check(self, batch: Batch, snapshot: Snapshot, decision: Decision) -> None:

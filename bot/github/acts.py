@@ -49,6 +49,7 @@ async def merge(reader: Reader, snapshot: Snapshot, action: actions.Merge) -> Sn
             raise Unclear(str(error)) from None
         data = error.data
     pull = (data["mergePullRequest"] or {}).get("pullRequest")
+    reader.after_merge = True
     return await reader.complete(pull) if pull else None
 
 

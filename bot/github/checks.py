@@ -39,6 +39,14 @@ def suite_id(number: int) -> str:
     return f"suite:{number}"
 
 
+def is_run(id: str) -> bool:
+    return id.startswith("run:")
+
+
+def is_suite(id: str) -> bool:
+    return id.startswith("suite:")
+
+
 def status_id(context: str) -> str:
     return f"status:{context}"
 

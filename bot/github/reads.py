@@ -5,6 +5,9 @@ from collections.abc import Awaitable, Iterable
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from msgspec import Struct
+
+from bot.delivery.directive import may_hold_command
 from bot.delivery.snapshot import Commit, PolicyFile, Snapshot
 from bot.github.checks import Node, Us, commit_of
 from bot.github.client import GitHub
@@ -16,9 +19,10 @@ T = TypeVar("T")
 
 # 20,000 items of one kind, where GitHub itself closes a conversation at 2,500 comments.
 MAX_PAGES = 200
+# The most objects that GitHub gives by id in one request.
+MAX_IDS = 100
 
 _LISTS = {
-    "comments": "MoreComments",
     "reviews": "MoreReviews",
     "reviewThreads": "MoreThreads",
     "commits": "MoreCommits",
@@ -49,8 +53,22 @@ def means_absent(error: Node) -> bool:
     return "defaults" in path and error.get("type") == "NOT_FOUND"
 
 
+def _is_deleted(error: Node) -> bool:
+    return error.get("type") == "NOT_FOUND"
+
+
+class Landmarks(Struct):
+    """Of a long conversation as read up to the time `through`, the comments that matter to us."""
+
+    through: str
+    ids: list[str]
+
+
 class Reader:
-    """`app_id` is None under a user's token. `paged` says that the last snapshot took a while."""
+    """`app_id` is None under a user's token. `paged` says that the last snapshot took a while.
+
+    Two hints spare pages: `landmarks`, and `after_merge` once gates 1 to 4 are on record for good.
+    """
 
     def __init__(self, github: GitHub, repository: str, number: int, app_id: int | None) -> None:
         self.github = github
@@ -58,6 +76,8 @@ class Reader:
         self.us = Us(app_id, number)
         self.path = f"/repos/{quote(repository)}"
         self.paged = False
+        self.landmarks: Landmarks | None = None
+        self.after_merge = False
         owner, _, name = repository.partition("/")
         self._where = {"owner": owner, "name": name}
 
@@ -105,8 +125,16 @@ class Reader:
             lists = [(pull[field], more, pull["id"]) for field, more in _LISTS.items()]
             if pull["baseRef"] and pull["baseRef"]["rules"]:
                 lists.append((pull["baseRef"]["rules"], "MoreRules", pull["id"]))
-            commits = filter(None, (head, pull["potentialMergeCommit"], pull["mergeCommit"]))
-            await together([*(self.rest_of(*each) for each in lists), *map(self._checks, commits)])
+            commits = [head, pull["potentialMergeCommit"], pull["mergeCommit"]]
+            if self.after_merge and pull["state"] == "MERGED":
+                # Commands may be in reviews, and our own check in any of the head's suites.
+                lists = [(pull["reviews"], "MoreReviews", pull["id"])]
+                lists += [(head["checkSuites"], "MoreSuites", head["id"])]
+                commits = [pull["mergeCommit"]]
+            pages = [self.rest_of(*each) for each in lists]
+            await together(
+                [self._comments(pull), *pages, *map(self._checks, filter(None, commits))]
+            )
             return snapshot_of(pull, head, self.us)
         except (TypeError, LookupError) as error:
             raise Unavailable(f"GitHub's answer was incomplete ({error!r})") from error
@@ -121,12 +149,32 @@ class Reader:
         found: Node = (await self.repository("CommitAt", revision=pull["headRefOid"]))["object"]
         return found
 
-    async def rest_of(self, connection: Node, operation: str, id: str) -> None:
-        """Extend `connection` with its other pages, in whichever direction it was begun."""
+    async def _comments(self, pull: Node) -> None:
+        """Every comment, but of those that an earlier read went through, only the landmarks."""
+        comments = pull["comments"]
+        known = self.landmarks if self.landmarks and len(self.landmarks.ids) <= MAX_IDS else None
+        await self.rest_of(comments, "MoreComments", pull["id"], known.through if known else "")
+        nodes = comments["nodes"]
+        read = {node["id"] for node in nodes}
+        if known and (ids := [id for id in dict.fromkeys(known.ids) if id not in read]):
+            self.paged = True
+            found = await self.github.query(document("Landmarks"), {"ids": ids}, _is_deleted)
+            nodes[:0] = filter(None, found["nodes"])
+        ids = [n["id"] for n in nodes if n["viewerDidAuthor"] or may_hold_command(n["body"])]
+        is_long = comments["pageInfo"]["hasPreviousPage"]
+        self.landmarks = Landmarks(nodes[-1]["createdAt"], ids) if is_long else None
+
+    async def rest_of(self, connection: Node, operation: str, id: str, until: str = "") -> None:
+        """Extend `connection` with its other pages, in whichever direction it was begun.
+
+        Going backwards, it stops once it has something from before the time `until`.
+        """
         info = connection["pageInfo"]
         backwards = "hasPreviousPage" in info
         for _ in range(MAX_PAGES):
             if not info["hasPreviousPage" if backwards else "hasNextPage"]:
+                return
+            if until and connection["nodes"][0]["createdAt"] < until:
                 return
             self.paged = True
             cursor = info["startCursor" if backwards else "endCursor"]

@@ -8,6 +8,7 @@ from bot.report import markdown, view
 
 Conclusion = Literal["SUCCESS", "FAILURE", "CANCELLED", "NEUTRAL"] | None
 
+CLOSED = ("Closed", "The pull request was closed or merged while a gate did not hold.")
 LOST = ("Stopped", "The record of this delivery is lost. A new command starts afresh.")
 
 

@@ -267,3 +267,23 @@ async def test_a_real_failure_beside_a_flaky_one_is_not_run_again(world):
     await pr.authorize()
     await world.finish_ci(pr.head, {"test": "failure", "lint": "failure"})
     assert world.ci_runs == 1 and "Blocked at ci-green" in shown(pr)
+
+
+async def test_a_run_that_never_ends_is_replaced_by_a_newer_one(world, waiting):
+    await world.start_ci(waiting.head)
+    await world.pass_ci(waiting.head)
+    assert waiting.merged
+
+
+async def test_jobs_that_were_skipped_for_a_draft_get_time_to_start(world):
+    pr = await world.open_pr(draft=True)
+    await world.finish_ci(pr.head, {"test": "skipped"})
+    await pr.authorize()
+    await pr.mark_ready()
+    await world.start_ci(pr.head)
+    await world.advance("1m")
+    assert not pr.merged
+
+    await world.pass_ci(pr.head)
+    await world.advance("35s")
+    assert pr.merged

@@ -96,6 +96,10 @@ async def test_a_key_puts_the_read_only_check_on_every_pull_request(world):
     assert pr.check.conclusion == "success"
     assert not pr.merged and (pr.bot_comments, pr.handoff, pr.labels) == ([], None, [])
 
+    await pr.push()
+    await pr.close()
+    assert pr.check.conclusion == "cancelled"
+
 
 async def test_a_label_stands_for_the_command(world, green):
     await world.set_policy("standing: {labels: [automerge]}")

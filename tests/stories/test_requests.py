@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.sandbox.ops import issues
 from tests.stories.support import outcome
 
 
@@ -65,3 +66,31 @@ async def test_a_merge_does_not_wake_other_deliveries(world, waiting, green):
     world.requests.clear()
     await green.authorize()
     assert {call.body["variables"]["number"] for call in world.calls("Snapshot")} == {green.number}
+
+
+@pytest.mark.parametrize("then", ["nothing", "cancel", "deleted"])
+async def test_a_long_conversation_is_read_once_and_nothing_in_it_is_missed(world, then):
+    pr = await world.open_pr()
+    directive = await pr.authorize()
+
+    def chatter():
+        for _ in range(150):
+            issues.comment(pr.model, "ana", "Hm.")
+
+    await world.do(chatter)
+    await world.do(chatter)
+    await pr.approve()
+    async with world.webhooks_lost():
+        if then == "cancel":
+            await pr.authorize("cancel")
+            await world.do(chatter)
+        if then == "deleted":
+            await pr.delete_comment(directive)
+        await pr.comment("Last word.")
+    await world.advance("1m")
+    await pr.approve(by="mei")
+    world.requests.clear()
+    await world.pass_ci(pr.head)
+
+    assert pr.merged == (then == "nothing") and pr.status_comment
+    assert not world.calls("MoreComments")

@@ -84,7 +84,7 @@ def _unfinished(case: Case, counts: Tally) -> Result | None:
     ci = case.policy.ci
     required = [*(r.name for r in case.snapshot.base.protection.checks), *ci.required]
     missing = _missing(case, counts)
-    quiet = 0 if required else ci.quiet_period.seconds
+    quiet = 0 if required and not _skipped_as_draft(case, counts) else ci.quiet_period.seconds
     changed = _changed(case, counts)
     silent = counts.empty and not ci.allow_none
     deadline = None
@@ -101,8 +101,16 @@ def _unfinished(case: Case, counts: Tally) -> Result | None:
     summary = f"Waiting for {where} on {case.head} to report and finish"
     summary += f", then to be still for {ci.quiet_period}." if quiet else "."
     details = (f"Required: {listing(map(code, required), 10)}",) if required else ()
-    awaited = Awaited(counts.pending_ids, tuple(missing), (), ci.ignore, deadline, quiet)
+    awaited = Awaited(counts.pending_names, missing, (), ci.ignore, deadline, quiet)
     return _result(Verdict.WAIT, summary, details, awaited=awaited)
+
+
+def _skipped_as_draft(case: Case, counts: Tally) -> bool:
+    """Jobs that skip drafts look passed until the run for "ready for review" appears."""
+    ready = case.snapshot.latest("ready")
+    if ready is None or all(check.conclusion != "skipped" for check in counts.passed):
+        return False
+    return all(time <= ready.moment.at for time in case.snapshot.head.activity)
 
 
 def _changed(case: Case, counts: Tally) -> datetime:

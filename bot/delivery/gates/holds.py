@@ -40,7 +40,7 @@ def _on(case: Case, number: int, other: Other | None) -> Result | None:
     record, topic = other.handoff, (topics.pull(number),)
     if other.is_open:
         return wait(f"Waiting for #{number} to be merged.", topics=topic)
-    if record and record.merge and record.merge.problem:
+    if record and record.merge and (record.merge.problem or record.outcome == "stopped"):
         return stop(f"It was to follow #{number}, whose merge could not be verified.")
     if record.is_open if record else other.active:
         return wait(f"Waiting for the merge of #{number} to be verified.", topics=topic)

@@ -72,7 +72,7 @@ def _already_landed(case: Case) -> Result | None:
             found = f"{code(snapshot.base.name)} has {sha}, which looks like this merge"
             summary = f"{found}, yet GitHub shows the pull request as open."
             if case.now < (until := after(landed.at, SETTLING)):
-                return wait(summary, revisit=until, poll=True)
+                return wait(summary, revisit=until, poll=True, cleared=True)
             advice = "Look at that commit. If it is this change, close the pull request."
             return stop(f"{summary} Merging could land it twice.", next_step=advice)
     return None

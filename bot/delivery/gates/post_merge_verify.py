@@ -208,6 +208,6 @@ def _unfinished(
         f"The merge holds the verified change. Waiting for {checks} on {commit.sha}.",
         (details,),
         revisit=limit if limit > case.now else None,
-        awaited=Awaited(counts.pending_ids, tuple(missing), (), rules.ignore, deadline, quiet),
+        awaited=Awaited(counts.pending_names, missing, (), rules.ignore, deadline, quiet),
         topics=watched,
     )

@@ -21,6 +21,8 @@ SCANNERS = (
     *("*bandit*", "*brakeman*", "*zizmor*", "*npm audit*", "*pip-audit*", "*cargo-audit*"),
     *("*cargo audit*", "*veracode*", "*checkmarx*"),
 )
+# The record must fit into a comment. One finding is enough to block.
+_MAX_FINDINGS = 50
 _CODE_SCANNING_APPS = ("github-advanced-security", "github-code-scanning")
 
 _result = partial(Result, Gate.CI_GREEN)
@@ -31,19 +33,24 @@ def is_security(case: Case, check: Check) -> bool:
     return is_named(patterns, check) or matches(patterns, check.app)
 
 
+def _is_finding(case: Case, check: Check) -> bool:
+    return check.kind != "workflow" and check.state is State.FAILED and is_security(case, check)
+
+
 def note_findings(case: Case, sha: str, checks: Iterable[Check]) -> None:
     for check in checks:
-        if check.kind != "workflow" and check.state is State.FAILED and is_security(case, check):
+        if _is_finding(case, check):
             _note(case, Finding(check.title, sha))
 
 
 def _note(case: Case, finding: Finding) -> None:
-    if finding not in case.handoff.findings:
+    if finding not in case.handoff.findings and len(case.handoff.findings) < _MAX_FINDINGS:
         case.handoff.findings.append(finding)
 
 
 def failed_on_head(case: Case, checks: list[Check]) -> Result | None:
     names = [finding.check for finding in case.handoff.findings if finding.sha == case.head]
+    names += (check.title for check in checks if _is_finding(case, check))
     if not names:
         return None
     failed = named(c for c in checks if c.title in names and c.state is State.FAILED)
