@@ -19,7 +19,7 @@ from bot.engine.pull_store import PullStore
 from bot.engine.topics import EVERYTHING, announce, scoped
 from bot.engine.viewing import view
 from bot.engine.watch import Watch
-from bot.engine.work import Board, Key, Signal
+from bot.engine.work import Board, Key, Signal, recall
 from bot.github.auth import App
 from bot.github.errors import Forbidden, Refused, Unavailable
 from bot.github.reads import Gone, Reader
@@ -32,8 +32,6 @@ KEEP_WAITING = 30 * 86400
 KEEP_ENDED = 120
 PERMISSION_RETRY = 300
 _MAX_PREFETCHED_ROLES = 5
-
-_decode = msgspec.json.Decoder(Watch).decode
 
 
 class Observer(Protocol):
@@ -87,8 +85,8 @@ class AppEngine:
     async def _worth_a_pass(
         self, key: Key, signals: Sequence[Signal], reader: Reader
     ) -> Watch | None:
-        stored = (await self._board.notes(_page(key))).get("watch")
-        watch = _decode(stored) if stored else Watch()
+        stored = recall((await self._board.notes(_page(key))).get("watch"), Watch)
+        watch = stored or Watch()
         if not self._login:
             self._login = (await self._board.notes("app")).get("login", b"").decode()
         wait = watch.hear(signals, self._login or "?", reader.github.now().timestamp())

@@ -13,7 +13,7 @@ from bot.delivery.questions import Other, Place
 from bot.delivery.records import find_record
 from bot.delivery.snapshot import Snapshot
 from bot.engine.topics import announce
-from bot.engine.work import Board
+from bot.engine.work import Board, recall
 from bot.github.lookups import Listed, active_pulls, other_pull
 from bot.github.reads import Reader, together
 
@@ -21,7 +21,6 @@ from bot.github.reads import Reader, together
 REBUILD_AFTER = 1800
 
 _BUILT = "built"
-_decode = msgspec.json.Decoder(Place).decode
 
 
 class Neighbours:
@@ -56,7 +55,7 @@ class Neighbours:
                     await self._board.note(page, name, read.get(name), REBUILD_AFTER)
             await self._board.note(page, _BUILT, str(now).encode(), REBUILD_AFTER)
             notes = await self._board.notes(page)
-        return tuple(_decode(value) for name, value in notes.items() if name != _BUILT)
+        return tuple(filter(None, (recall(note, Place) for note in notes.values())))
 
     async def _read_line(self, snapshot: Snapshot) -> tuple[Place, ...]:
         listed = await active_pulls(self._reader, snapshot.base.name)
@@ -76,7 +75,7 @@ class Neighbours:
             page = _page(snapshot, base)
             own = place if base == handoff.base else None
             noted = (await self._board.notes(page)).get(str(number))
-            before = _decode(noted) if noted else place_of(was, number)
+            before = recall(noted, Place) or place_of(was, number)
             if own != before or (own and not noted):
                 await self._board.note(
                     page, str(number), msgspec.json.encode(own) if own else None, REBUILD_AFTER

@@ -13,13 +13,16 @@ from bot.delivery.policy_file import PolicyError, parse_policy
 from bot.delivery.snapshot import PolicyFile
 from bot.delivery.standing import allowed_updates
 from bot.engine.topics import announce
-from bot.engine.work import Board, Subject
+from bot.engine.work import Board, Subject, recall
 from bot.github.reads import Reader
 
 # A push renews it at once; this bounds the harm of a lost webhook.
 KEEP = 6 * 3600
 
-_decode = msgspec.json.Decoder(PolicyFile | None).decode
+
+class _Cached(msgspec.Struct):
+    owner_revision: bytes
+    file: PolicyFile | None
 
 
 def _page(repository: str) -> str:
@@ -34,10 +37,9 @@ class Policies:
     async def wants(self, reader: Reader, repository: str, subject: Subject | None) -> bool:
         """Whether policy may ask for something on this pull request."""
         async with self._reading.setdefault(repository, asyncio.Lock()):
-            stored = (await self._board.notes(_page(repository))).get("file")
-            revision = await self._owner_revision(repository)
-            if stored and stored.startswith(revision + b" "):
-                file = _decode(stored.partition(b" ")[2])
+            cached = recall((await self._board.notes(_page(repository))).get("file"), _Cached)
+            if cached and cached.owner_revision == await self._owner_revision(repository):
+                file = cached.file
             else:
                 file = await reader.policy_file()
                 await self.remember(repository, file)
@@ -50,7 +52,7 @@ class Policies:
         return any(map(_acts_unasked, (policy, *policy.branches.values())))
 
     async def remember(self, repository: str, file: PolicyFile | None) -> None:
-        value = await self._owner_revision(repository) + b" " + msgspec.json.encode(file)
+        value = msgspec.json.encode(_Cached(await self._owner_revision(repository), file))
         await self._board.note(_page(repository), "file", value, KEEP)
 
     async def changed(self, repository: str) -> None:

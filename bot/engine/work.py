@@ -1,9 +1,12 @@
 """What the engine needs from a work queue. All of it is a cache that GitHub can rebuild."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
+import msgspec
 from msgspec import Struct
+
+T = TypeVar("T")
 
 
 class Key(Struct, frozen=True, array_like=True):
@@ -70,3 +73,11 @@ class Board(Protocol):
 
     async def note(self, page: str, name: str, value: bytes | None, keep: float) -> None:
         """Write or remove one note. The page is forgotten `keep` seconds after its last write."""
+
+
+def recall(note: bytes | None, kind: type[T]) -> T | None:
+    """A note in a shape that another release wrote is as good as forgotten."""
+    try:
+        return msgspec.json.decode(note, type=kind) if note else None
+    except msgspec.DecodeError:
+        return None

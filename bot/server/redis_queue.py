@@ -14,7 +14,7 @@ import structlog
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.exceptions import RedisError
 
-from bot.engine.work import LOOK, Key, Signal
+from bot.engine.work import LOOK, Key, Signal, recall
 from bot.github.errors import Unavailable
 from bot.server.queue import Backlog, Capacity, QueueFull, Runner, finish
 from bot.server.redis_jobs import Jobs
@@ -29,7 +29,6 @@ _TICK = 0.1
 _TICKS_AN_UPKEEP = 5
 
 _encode = msgspec.json.encode
-_decode_signal = msgspec.json.Decoder(Signal).decode
 
 
 def _name(key: Key) -> str:
@@ -134,7 +133,7 @@ class RedisQueue:
     async def _pass(self, runner: Runner, name: str) -> None:
         if taken := await self._call("take", name):
             attempt, signals = taken
-            signals = [_decode_signal(signal) for signal in signals] or [LOOK]
+            signals = [recall(signal, Signal) or LOOK for signal in signals] or [LOOK]
             await self._call("settle", name, await runner.run(_key(name), signals, attempt))
 
     async def _tick(self, rebuild: Callable[[], None]) -> None:

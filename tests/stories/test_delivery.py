@@ -189,3 +189,9 @@ async def test_words_of_users_stay_words(world, waiting):
     assert "`` `x` @raj <!-- [a](b) # c ``" in shown(waiting)
     record = waiting.body.partition("```json")[2]
     assert "@" not in record and "<!--" not in record and "#" not in record
+
+
+async def test_a_note_from_another_release_costs_only_a_read(world, waiting):
+    await world.server.queue.note("watch acme/widgets#1", "watch", b'{"topics": 7}', 60)
+    await world.pass_ci(waiting.head)
+    assert waiting.merged
