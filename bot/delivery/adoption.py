@@ -57,6 +57,9 @@ def adopt(
     """Another tool's record, with what ours hold besides. Its boundary stays word for word."""
     steps = canonical_steps(handoff.authorization_boundary.authorized)
     local = Local(origin)
+    if handoff.pull_request and Gate.PR_OPEN not in canonical_steps(handoff.pending_steps):
+        # If the branch lacks that commit now, somebody took it off.
+        local.pushed = handoff.head_sha
     if Gate.CHANGE_READY in canonical_steps(step.gate for step in handoff.completed_steps) or (
         handoff.pull_request and Gate.CHANGE_READY not in handoff.pending_steps
     ):

@@ -119,7 +119,10 @@ def _is_past_merge(decision: Decision) -> bool:
 
 def advice_of(decision: Decision) -> str:
     """The gates' advice, less whatever takes a comment to the App."""
-    sentences = _SENTENCE_END.split(_OR_COMMENT.sub("", view.next_step(decision)))
+    advice = _OR_COMMENT.sub("", view.next_step(decision))
+    if decision.handoff.local:
+        advice = advice.replace("Push a fix", "Commit a fix").replace(" and push.", " and commit.")
+    sentences = _SENTENCE_END.split(advice)
     kept = [each for each in sentences if "`/deliver" not in each]
     return "" if kept and kept[0].startswith("Nothing") else " ".join(kept)
 

@@ -63,6 +63,17 @@ async def test_a_live_watcher_is_not_doubled_and_ctrl_c_only_pauses(reviewed, cl
     assert clone.pr.merged
 
 
+async def test_ctrl_c_during_verification_is_no_failed_pass(world, clone):
+    running = await clone.start("ship", "--yes", "--verify", "sleep 60")
+    await running.until("Verifying")
+
+    running.signal(signal.SIGINT)
+
+    assert (await running.ended()).code == 130
+    assert "failures" not in clone.handoff
+    assert list(world.branches) == ["main"]
+
+
 async def test_a_rate_limit_is_sat_out_or_recorded(world, clone):
     world.faults.secondary_limit("Snapshot", retry_after=600)
 

@@ -62,6 +62,16 @@ async def test_a_boundary_is_never_widened(world, clone):
     )
 
 
+async def test_a_record_never_leads_to_a_push_to_the_base(world, clone):
+    clone.git("switch", "--quiet", "-C", "main")
+    clone.leave(clone.record(branch="main"))
+
+    ran = await clone.resume()
+
+    assert (ran.code, world.read("widget.txt")) == (1, None)
+    assert "without passing any gate" in ran.json["reason"]
+
+
 async def test_bad_records_are_named_offline_and_left_as_they_are(world, clone):
     clone.git("remote", "set-url", "origin", "git@github.com:acme/widgets.git")
     now = datetime.now(UTC).isoformat()

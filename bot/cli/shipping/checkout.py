@@ -9,14 +9,12 @@ from pathlib import Path
 
 from bot.delivery.local import LocalWork, Unshipped
 from bot.delivery.places import Place, place_of
-from bot.delivery.text import code, listing
+from bot.delivery.text import capped, code, listing
 from bot.iterate.git import GitError, Repo
 from bot.report.terminal import Ending
 
 FOLDER = ".verified-delivery"
 HANDOFF = f"{FOLDER}/handoff.json"
-
-_LISTED_COMMITS = 50
 
 
 class Checkout(Repo):
@@ -136,8 +134,8 @@ class Checkout(Repo):
         messages = [each.partition("\n") for each in text.split("\0") if each]
         if len(messages) <= 1:
             return (messages[0][0], messages[0][2].strip()) if messages else None
-        lines = (f"- {subject}" for subject, _, _ in messages[:_LISTED_COMMITS])
-        return messages[0][0], "\n".join(lines)
+        subjects = capped([subject for subject, _, _ in messages])
+        return messages[0][0], "\n".join(f"- {subject}" for subject in subjects)
 
     @contextmanager
     def tree_at(self, branch: str, sha: str) -> Iterator[Path]:

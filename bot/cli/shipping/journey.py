@@ -158,7 +158,7 @@ class Journey:
                 outages += 1
                 if outages >= MAX_OUTAGES or self._patience.left <= 0:
                     raise
-                trouble = Ending("waiting", f"{code(str(error))}.", "", "GitHub is not answering")
+                trouble = Ending("waiting", f"{code(str(error))}.", "", "GitHub is unavailable")
                 self._screen.waiting(trouble)
                 await self._patience.pause("outage")
 

@@ -14,6 +14,7 @@ from bot.cli.shipping.checkout import Checkout
 from bot.cli.shipping.screen import Screen
 from bot.cli.shipping.shelves import TreeShelf
 from bot.cli.shipping.stores import Store
+from bot.delivery.adoption import repository_of
 from bot.delivery.block import MAX_TEXT
 from bot.delivery.case import Result, Verdict
 from bot.delivery.local import Local
@@ -84,6 +85,11 @@ class Publisher:
         if not sha or sha == self._local.pushed or (head and not checkout.contains(sha, head)):
             return False
         self._require_authority("push")
+        if branch == self._handoff.base and repository_of(self._handoff).is_named(
+            self._local.origin
+        ):
+            reason = f"Pushing {code(branch)} would change the base without passing any gate."
+            raise self._blocked(Gate.PR_OPEN, reason, "Cancel, and ship from a branch of its own.")
         remote = checkout.remote_for(self._local.origin, branch)
         if remote is None:
             raise self._blocked(

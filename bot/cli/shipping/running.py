@@ -40,7 +40,7 @@ async def _to_the_end(work: Work, screen: Screen) -> Ending:
     except Ending as ending:
         return ending
     except asyncio.CancelledError:
-        return Ending("paused", "It was interrupted.")
+        return Ending("paused", "", headline="" if screen.store else "Interrupted")
     except (GitHubError, IterateError, OSError, UnicodeError) as error:
         return _trouble(error, begun=screen.store is not None)
     finally:
@@ -50,10 +50,12 @@ async def _to_the_end(work: Work, screen: Screen) -> Ending:
 def _trouble(error: Exception, *, begun: bool) -> Ending:
     said = code(str(error), 500)
     if isinstance(error, Unavailable):
-        reason = f"GitHub is not answering: {said}."
+        reason = f"GitHub is unavailable: {said}."
         return Ending("waiting", reason) if begun else Ending("refused", reason, "Try again later.")
     advice = ""
     if isinstance(error, Refused) and error.status == 401:
         advice = "Give a token that is valid there."
-    reason = f"GitHub said {said}." if isinstance(error, GitHubError) else f"{said}."
+    reason = (
+        f"GitHub said {said}." if isinstance(error, GitHubError) else f"It cannot go on: {said}."
+    )
     return Ending("blocked" if begun else "refused", reason, advice)

@@ -46,9 +46,9 @@ class Screen:
 
     def terms(self, terms: list[tuple[str, str]]) -> None:
         self._print(self._rows([(Text(name, "bold"), self._text(text)) for name, text in terms]))
-        self._print(Text())
 
     def confirm(self, *, yes: bool) -> None:
+        self._print(Text())
         if yes:
             return
         if not (sys.stdin and sys.stdin.isatty()):
@@ -150,10 +150,11 @@ class Screen:
             elif token.type == "link_close":
                 text.append(f" ({url})" if addresses else "")
                 url = ""
-            elif is_code and not (on_terminal and self._console.color_system):
-                text.append(f"`{words}`")
             else:
-                text.append(words, Style(color="cyan" if is_code else None, link=url or None))
+                # Colour alone does not show where a command of several words ends.
+                quoted = is_code and (" " in words or not self._console.color_system)
+                look = Style(color="cyan" if is_code else None, link=url or None)
+                text.append(f"`{words}`" if quoted else words, look)
         return text
 
     def _print(self, *parts: RenderableType) -> None:

@@ -104,8 +104,9 @@ async def _plan(
     place = options.target(origin) or await finding.destination_of(checkout, github, origin)
     proposals = Proposals(github, place.name)
     destination = await proposals.destination()
-    if place.is_named(origin.name):
-        origin = Place(origin.host, destination.name)
+    if not place.is_named(destination.name):
+        reason = f"{code(place.name)} is now called {code(destination.name)}."
+        raise Ending("refused", reason, "Give the remote that name with `git remote set-url`.")
     pulls = await proposals.of_branch(origin.name, change.branch)
     pull = _open_pull(pulls, change, options.base)
     base = pull.base if pull else options.base or destination.default_branch

@@ -44,7 +44,9 @@ async def status(screen: Screen, *, place: Place | None, number: int | None) -> 
         shown = await view(evidence, keys())
         snapshot, decision = shown.snapshot, shown.decision
         found = _recorded_here(checkout, snapshot, screen) if checkout else None
-        if found or (snapshot.merged and not decision.handoff.source_id):
+        # A delivery that ended short of a merge says nothing of the gates as they are now.
+        is_over = not (decision.handoff.is_open or decision.handoff.merge)
+        if found or is_over:
             decision = await _decide(evidence, snapshot, found.handoff if found else None)
     screen.decision, screen.url = decision, snapshot.url
     screen.say(f"#{snapshot.number} {code(snapshot.title)}")
@@ -102,6 +104,6 @@ async def _decide(evidence: LocalEvidence, snapshot: Snapshot, handoff: Handoff 
     if handoff:
         record = replace(handoff, stop_detail=None)
     else:
-        boundary = boundary_of([*READ_ONLY, Gate.POST_MERGE_VERIFY])
+        boundary = boundary_of([*READ_ONLY, *[Gate.POST_MERGE_VERIFY] * bool(snapshot.merged)])
         record = replace(onlooker(snapshot, policy.rules, now), authorization_boundary=boundary)
     return await evidence.settle(snapshot, lambda: decide(snapshot, record, policy, now))
