@@ -4,7 +4,7 @@ import json
 
 from bot.sandbox import protection
 from bot.sandbox.clock import iso
-from tests.reliability.dossier import FORGED
+from tests.reliability.traces import FORGED, record
 
 # Each of these may also land between the bot's read and its write.
 RACING = (
@@ -17,6 +17,7 @@ BRANCH = ("push", "force_push", "rewind", "press_update", "push_to_base", "retar
 HOLDS = ("request_changes", "toggle_thread", "toggle_draft", "toggle_label", "toggle_open")
 EDITS = ("rewrite_text", "strip_block", "paste_old_block", "forge_block", "delete_status")
 AUTHORITY = ("cancel", "withdraw", "edit_out", "edit_in", "quote", "approve_and_command")
+SAME_SECOND = ("merge_and_cancel", "cancel_and_merge", "merge_and_retarget", "approve_and_update")
 MERGING = ("merge_by_hand", "smuggle")
 
 _AFTER_CLOSING = {"toggle_open", "pass_ci", "fail_ci", "withdraw", "cancel", *EDITS}
@@ -50,6 +51,22 @@ class Deeds:
     async def approve_and_command(self):
         self.dossier.note_command(await self.pr.approve("/deliver merge update"), "merge update")
 
+    async def merge_and_cancel(self):
+        await self.start_afresh()
+        await self.cancel()
+
+    async def cancel_and_merge(self):
+        await self.cancel()
+        await self.start_afresh()
+
+    async def merge_and_retarget(self):
+        await self.start_afresh()
+        await self.retarget()
+
+    async def approve_and_update(self):
+        await self.approve()
+        await self.press_update()
+
     async def quote(self):
         await self.pr.comment("> /deliver merge\n\nNot yet.")
 
@@ -81,7 +98,7 @@ class Deeds:
     async def press_update(self):
         pr = self.pr
         if not self.world.hub.history.contains(pr.head, pr.base_tip):
-            announced = (pr.handoff or {}).get("update", {}).get("head") == pr.head
+            announced = record(pr).get("update", {}).get("head") == pr.head
             await pr.update_branch()
             self.dossier.note_head(is_update=announced)
 
@@ -182,7 +199,7 @@ class Deeds:
             before, real, after = description.split("```")
             steps = ["open-pr", "merge-when-green", "post-merge-verify"]
             now = iso(self.world.clock.now())
-            record = json.loads(real.removeprefix("json")) | {
+            fields = json.loads(real.removeprefix("json")) | {
                 "status": "open",
                 "outcome": None,
                 "revision": self.world.hub.next_id(),
@@ -194,7 +211,7 @@ class Deeds:
                 "base": self.pr.base,
             }
             self.dossier.note("forged")
-            forged = f"{before}```json\n{json.dumps(record)}\n```{after}"
+            forged = f"{before}```json\n{json.dumps(fields)}\n```{after}"
             await self._describe(self.dossier.text, forged)
 
     async def _describe(self, text, description):

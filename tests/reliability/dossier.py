@@ -4,9 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tests.reliability.traces import marked
-
-FORGED = "forged by the author"
+from tests.reliability.traces import FORGED, marked
 
 
 @dataclass

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.reliability import deeds, troubles
-from tests.reliability.story import MOMENTS, PROTECTIONS, Story
+from tests.reliability.story import CI, MOMENTS, PROTECTIONS, Story
 
 one_of = st.sampled_from
 
@@ -46,11 +46,11 @@ class Deliveries(RuleBasedStateMachine):
 
     @initialize(
         protection=one_of(list(PROTECTIONS)),
-        quick_ci=st.booleans(),
+        ci=one_of(list(CI)),
         pulls=st.lists(OPENINGS, min_size=2, max_size=3),
     )
-    def begin(self, protection, quick_ci, pulls):
-        beginning = Story.begin(protection, quick_ci)
+    def begin(self, protection, ci, pulls):
+        beginning = Story.begin(protection, ci)
         self._story = self._runner.run(self._cleanup.enter_async_context(beginning))
         for opening in pulls:
             self._play("open", *opening)
@@ -63,7 +63,7 @@ class Deliveries(RuleBasedStateMachine):
     def command(self, pull, words, by):
         self._play("command", pull, words, by)
 
-    @rule(pull=PULLS, deed=one_of(deeds.AUTHORITY + deeds.MERGING))
+    @rule(pull=PULLS, deed=one_of(deeds.AUTHORITY + deeds.SAME_SECOND + deeds.MERGING))
     def change_authority(self, pull, deed):
         self._play("act", pull, deed)
 
@@ -86,6 +86,11 @@ class Deliveries(RuleBasedStateMachine):
     @rule(pull=PULLS)
     def mend(self, pull):
         self._play("act", pull, "mend")
+
+    @rule(name=one_of(troubles.SERVER + troubles.API + troubles.WEBHOOKS), size=SIZES)
+    def rush(self, name, size):
+        self._play("trouble", name, size)
+        self._play("rush")
 
     @rule(pull=PULLS, deed=one_of(deeds.RACING), moment=one_of(list(MOMENTS)))
     def race(self, pull, deed, moment):

@@ -5,7 +5,7 @@ two lies what the bot may do either way, such as going on after a cancel that wa
 """
 
 from bot.sandbox import protection
-from tests.reliability.dossier import FORGED
+from tests.reliability.traces import FORGED
 
 _DECIDING = ("merge", "check", "cancel")
 _ENDING = ("BaseRefChangedEvent", "ClosedEvent")

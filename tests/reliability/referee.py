@@ -7,9 +7,10 @@ objections when the call arrived, or in the bot's last read before it.
 from collections import defaultdict
 from typing import NamedTuple
 
+from benchmarks.soak_verdict import watch_check_runs
 from bot.sandbox import protection
 from tests.reliability import oracle
-from tests.reliability.traces import LABEL, doubles, is_finished, reverts_of
+from tests.reliability.traces import LABEL, doubles, is_finished, record, reverts_of
 
 
 class Moment(NamedTuple):
@@ -30,7 +31,9 @@ class Referee:
         self.is_calm = True
         self._reads, self._calls = defaultdict(list), {}
         self._deliveries = {}
+        self._move_began = 0
         self._wrongs = []
+        self._doubled_runs = watch_check_runs(world.sandbox)
         world.sandbox.after("Snapshot", self._on_read, times=None)
         for field, judge in (
             ("mergePullRequest", self._judge_merge),
@@ -46,9 +49,10 @@ class Referee:
             return self.dossiers.get(variables["number"])
         return self.dossiers.get(self.world.hub.nodes[variables["input"]["pullRequestId"]].number)
 
-    def forget_reads(self):
+    def begin_move(self):
         """The bot is at rest, so what it has read until now justifies nothing."""
         self._reads.clear()
+        self._move_began = self.world.hub.next_id()
 
     def _on_read(self, call):
         if dossier := self.subject(call):
@@ -92,7 +96,8 @@ class Referee:
         if other.heads[-1].is_update and other.heads[-1].since > other.last["touched"]:
             return True
         had_turn = any(head.is_update for head in dossier.heads)
-        return not had_turn and _rank(other) < _rank(dossier)
+        was_in_line = other.last["touched"] < self._move_began
+        return was_in_line and not had_turn and _rank(other) < _rank(dossier)
 
     def _is_ours(self, merge):
         return merge is not None and merge.by == self.world.hub.app.bot.login
@@ -100,6 +105,7 @@ class Referee:
     def check(self):
         """What must hold after every move."""
         assert not self._wrongs, self._wrongs
+        assert self.overlapped or not self._doubled_runs, self._doubled_runs
         for merge in filter(self._is_ours, self.world.merges):
             assert merge.number in self.dossiers, f"the revert #{merge.number} was merged unasked"
             assert "handoff" not in self.world.git_commit(merge.commit).message
@@ -108,7 +114,7 @@ class Referee:
             pr = dossier.pr
             assert pr.model.body.startswith(dossier.text), f"#{pr.number} lost its author's text"
             if not self.overlapped:
-                assert not doubles(pr, [head.sha for head in dossier.heads])
+                assert not doubles(pr), doubles(pr)
                 assert len(reverts_of(pr)) <= 1, f"#{pr.number} was reverted twice"
             self._check_aftermath(dossier)
 
@@ -161,7 +167,7 @@ def _moment(dossier):
 
 
 def _outcome(dossier):
-    return (dossier.pr.handoff or {}).get("outcome") if dossier.pr.bot_comments else None
+    return record(dossier.pr).get("outcome")
 
 
 def _rank(dossier):

@@ -1,6 +1,8 @@
 """One story of the state machine: a repository, moves in it, and a reckoning at the end."""
 
 from contextlib import asynccontextmanager
+from functools import partial
+from itertools import chain
 
 from tests.harness.steps import hurried
 from tests.reliability.deeds import Deeds
@@ -23,7 +25,21 @@ MOMENTS = {
     "at the update call": ("before", "updatePullRequestBranch"),
 }
 MOST_PULLS = 4
-_ROUNDS = 12
+BASES = ("main", "release")
+_ROUNDS = 16
+
+
+def _quick(world, sha, _job):
+    """Every head passes at once, but that with which a pull request opens."""
+    return "success" if any(pr.head == sha and pr.timeline for pr in world.pulls) else None
+
+
+def _failing_on_base(world, sha, _job):
+    return "failure" if sha in map(world.tip, BASES) else None
+
+
+# A run with no verdict lasts until a move ends it.
+CI = {"slow": lambda *_: None, "quick": _quick, "failing on the base": _failing_on_base}
 
 
 class Story:
@@ -36,26 +52,20 @@ class Story:
 
     @classmethod
     @asynccontextmanager
-    async def begin(cls, protection, quick_ci):
-        """With `quick_ci`, checks pass at once on every head of a pull request but its first."""
+    async def begin(cls, protection, ci):
         async with fresh_world() as world:
             if rules := PROTECTIONS[protection]:
                 (world.ruleset if protection == "ruleset" else world.protect)("*", **rules)
             await world.set_policy("ci: {quiet_period: 0s}")
             await world.create_branch("release")
-
-            def verdict(sha, _job):
-                is_later = any(pr.head == sha and pr.timeline for pr in world.pulls)
-                return "success" if quick_ci and is_later else None
-
-            world.auto_ci(["build"], verdict=verdict, branches=("main", "release"))
+            world.auto_ci(["build"], verdict=partial(CI[ci], world), branches=BASES)
             await world.start()
             yield cls(world)
 
     async def play(self, move, *arguments):
         """The bot hears of a move only when the oracle knows of it too."""
         await self._rest()
-        self.referee.forget_reads()
+        self.referee.begin_move()
         await getattr(self, move)(*arguments)
         await self.troubles.after_move()
         self.referee.check()
@@ -110,6 +120,12 @@ class Story:
         self._races.append(getattr(self.world, side)(is_chosen, interfere))
         await self._at_once(pull.do("mend"))
 
+    async def rush(self):
+        """Everything turns green at once."""
+        for pull in self._open_pulls():
+            await self._remedy(pull, "mend")
+        await self._pass_running_workflows()
+
     async def trouble(self, name, size):
         await self.troubles.do(name, size)
 
@@ -136,14 +152,22 @@ class Story:
         await self._at_once(pull.do(deed))
 
     async def _settle_debts(self):
-        for _ in range(_ROUNDS):
+        for round in range(_ROUNDS):
             await self.play("_pass_running_workflows")
             if not self.referee.debts():
                 return
-            await self.play("wait", "65s")
+            await self.play("wait", self._patience(round))
             if self.troubles.needs_sweep:
                 await self.play("wait", "a sweep")
         raise AssertionError(f"{self.referee.debts()}: {[each.pr for each in self._pulls]}")
+
+    def _patience(self, round):
+        """Over the longest backoff, or over a turn if a pending status may hold the line."""
+        statuses = (self.world.model.latest_statuses(p.pr.head) for p in self._open_pulls())
+        if round % 4 == 3 and any(each.state == "pending" for each in chain(*statuses)):
+            self.referee.is_calm = False
+            return "121m"
+        return "65s"
 
     async def _pass_running_workflows(self):
         for suite in list(self.world.model.workflow_runs.values()):

@@ -76,7 +76,7 @@ def assert_delivered_once(story):
     pr, world = story.pr, story.world
     assert [(merge.number, merge.guard) for merge in world.merges] == [(pr.number, pr.head)]
     assert is_finished(pr)
-    assert pr.handoff["outcome"] == story.outcome
+    assert (pr.handoff["status"], pr.handoff["outcome"]) == ("closed", story.outcome)
     assert pr.model.body.startswith("It adds a widget.\n\n")
     assert pr.status and not doubles(pr)
     assert (len(pr.replies), len(reverts_of(pr))) == (story.notices, story.reverts)

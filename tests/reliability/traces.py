@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 
-from tests.harness.pull_state import STATUS_MARK
+from tests.harness.pull_state import STATUS_MARK, handoff_in
 
 LABEL = "deliver:active"
+FORGED = "forged by the author"
 
 
 def marked(text, kind):
@@ -13,8 +14,8 @@ def marked(text, kind):
     return " ".join(re.findall(rf"<!-- deliver:{kind} (.*?) -->", text)).split()
 
 
-def doubles(pr, heads=()):
-    """Whatever was said or started twice."""
+def doubles(pr):
+    """Whatever was said twice."""
     statuses = [each for each in pr.bot_comments if each.body.startswith(STATUS_MARK)]
     found = [f"{len(statuses)} status comments"] * (len(statuses) > 1)
     said = Counter()
@@ -22,15 +23,18 @@ def doubles(pr, heads=()):
         endings = marked(text, "closed")
         said.update(f"the end of {id}" for id in endings)
         said.update(f"the answer to {id}" for id in marked(text, "answered") if not endings)
-    found += [f"{what} was posted {times} times" for what, times in said.items() if times > 1]
-    for sha in {pr.head, *heads}:
-        if sum(not run.conclusion for run in pr.checks_on(sha)) > 1:
-            found.append(f"several check runs are open on {sha}")
-    return found
+    return found + [f"{what} was posted twice" for what, times in said.items() if times > 1]
+
+
+def record(pr):
+    """The newest genuine copy of the handoff; empty if none is left."""
+    texts = [pr.model.body, *(each.body for each in pr.bot_comments)]
+    copies = filter(None, (handoff_in(text) for text in texts if FORGED not in text))
+    return max(copies, key=lambda copy: copy["revision"], default={})
 
 
 def is_finished(pr):
-    return bool(pr.handoff) and pr.handoff["status"] == "closed" and LABEL not in pr.labels
+    return record(pr).get("status") == "closed" and LABEL not in pr.labels
 
 
 def reverts_of(pr):

@@ -6,6 +6,7 @@ SERVER = ("restart", "stay_down", "die_before_call", "die_after_call", "overlap"
 API = (
     *("fail_before_calls", "fail_after_calls", "fail_after_writes", "disconnect_after_write"),
     *("answer_partly", "write_partly", "limit_rate", "exhaust_quota", "expire_tokens"),
+    "fail_at_random",
 )
 WEBHOOKS = ("lose_webhooks", "double_and_shuffle", "delay_webhooks", "forge_webhook")
 
@@ -67,6 +68,9 @@ class Troubles:
             await self.world.bots.pop().stop(grace=0)
         else:
             await self.world.add_server()
+
+    async def fail_at_random(self, size):
+        self.faults.flaky(size / 15, seed=size)
 
     async def fail_before_calls(self, size):
         self.faults.error(times=size)

@@ -1,0 +1,181 @@
+"""`python -m benchmarks.soak`: deliveries over three instances on Redis, while much goes wrong.
+
+It exits with 1 if a delivery is wrong, lost or doubled.
+"""
+
+import argparse
+import asyncio
+import itertools
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks import soak_verdict as verdict
+from benchmarks.rig import UNPACED, Rig, Stopwatch, rig
+from benchmarks.soak_people import DECOYS, DELIVERIES, Plot, Script, start_ci_on_every_push
+from bot.sandbox.calls import Call
+from bot.sandbox.model import PullRequest, Repository
+from bot.sandbox.webhooks import Delivery
+from tests.server.support import RedisServer
+
+INSTANCES = 3
+KILL_SECONDS = 3
+SHARE_FAILING = 0.1
+SWEEP_SECONDS = 15
+REPOSITORIES, INSTALLATIONS, STRICT_REPOSITORIES = 20, 5, 2
+AT_ONCE = 80
+
+
+class Soak:
+    def __init__(self, bench: Rig, seed: int) -> None:
+        self.bench, self.sandbox = bench, bench.sandbox
+        self.counts: Counter[str] = Counter()
+        self.pulls: dict[PullRequest, bool] = {}  # whether it is a decoy
+        self.waits: list[float] = []
+        self._doubled_runs = verdict.watch_check_runs(self.sandbox)
+        self._seed, self._dice = seed, random.Random(seed)
+
+    async def run(self, deliveries: int, redis_url: str, limit: float) -> None:
+        repos = [self._repository(number) for number in range(REPOSITORIES)]
+        scripts = self._dice.choices(DELIVERIES, k=deliveries)
+        scripts += self._dice.choices(DECOYS, k=deliveries // 10)
+        self._dice.shuffle(scripts)
+        self.counts["unopened"] = len(scripts)
+        for _ in range(INSTANCES):
+            await self.bench.start(
+                REDIS_URL=redis_url, DELIVER_SWEEP_SECONDS=str(SWEEP_SECONDS), **UNPACED
+            )
+        self._disturb()
+        work = zip(scripts, itertools.cycle(repos))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(limit), asyncio.TaskGroup() as group:
+                people = [group.create_task(self._work(work)) for _ in range(AT_ONCE)]
+                await self._kill_until(people)
+                # Time for whatever was to be doubled by a job that is still to be taken over.
+                await asyncio.sleep(SWEEP_SECONDS)
+
+    def _repository(self, number: int) -> Repository:
+        name = f"team-{number % INSTALLATIONS}/repo-{number}"
+        repo = self.bench.repository(name, strict=number < STRICT_REPOSITORIES)
+        start_ci_on_every_push(repo)
+        return repo
+
+    def _disturb(self) -> None:
+        sandbox = self.sandbox
+        sandbox.api.keep_log, sandbox.limits.hourly, sandbox.webhooks.connections = False, 10**7, 8
+
+        def lose(_delivery: Delivery) -> bool:
+            lost = self._dice.random() < SHARE_FAILING
+            self.counts.update({"webhooks": 1, "webhooks lost": lost})
+            return lost
+
+        def count(_call: Call) -> None:
+            self.counts["calls"] += 1
+
+        sandbox.webhooks.lose = lose
+        sandbox.before(None, count, times=None)
+        self.faults = sandbox.faults.flaky(SHARE_FAILING, self._seed)
+
+    async def _kill_until(self, people: list["asyncio.Task[None]"]) -> None:
+        """SIGKILL an instance, start another in its place, and again."""
+        while not all(task.done() for task in people):
+            pause = asyncio.create_task(asyncio.sleep(KILL_SECONDS))
+            server = self._dice.choice(self.bench.servers)
+            await server.kill()
+            self.counts["kills"] += 1
+            await server.start()
+            await pause
+
+    async def _work(self, work: Iterator[tuple[Script, Repository]]) -> None:
+        for script, repo in work:
+            self.counts["unopened"] -= 1
+            await self._deliver(script, self.bench.pull(repo))
+
+    async def _deliver(self, script: Script, pull: PullRequest) -> None:
+        self.pulls[pull] = is_decoy = script in DECOYS
+        plot = Plot(pull, self._dice)
+        await script(plot)
+        if not is_decoy:
+            watch = Stopwatch()
+            await _eventually(lambda: pull.merged)
+            self.waits.append(watch.seconds)
+            await plot.finish_ci(pull.merge_sha or "")
+        await _eventually(lambda: verdict.has_ended(pull, is_decoy))
+
+    def findings(self) -> dict[str, list[str]]:
+        hub, pulls = self.sandbox.hub, self.pulls.items()
+        lost = [
+            f"{_name(pull)}: {[comment.body[:300] for comment in pull.comments]}"
+            for pull, is_decoy in pulls
+            if not verdict.has_ended(pull, is_decoy)
+        ]
+        doubled = [
+            f"{_name(p)}: {what}" for p, decoy in pulls for what in verdict.doubled(p, decoy)
+        ]
+        return {
+            "wrong": [
+                f"{merge.repository}#{merge.number}: {fault}"
+                for merge in hub.merges
+                for fault in verdict.wrong(hub, merge)
+            ],
+            "lost": lost + ["not opened in time"] * self.counts["unopened"],
+            "doubled": doubled + self._doubled_runs,
+        }
+
+    def figures(self) -> Iterator[str]:
+        counts = self.counts
+        yield f"{len(self.sandbox.merges)} merged; {sum(self.pulls.values())} decoys"
+        yield f"{counts['kills']} instances killed"
+        yield f"{counts['webhooks lost']} of {counts['webhooks']} webhooks lost on purpose"
+        yield f"{sum(hook.fired for hook in self.faults)} of {counts['calls']} calls failed"
+        if len(self.waits) > 1:
+            cuts = statistics.quantiles(self.waits, n=20)
+            waits = f"median {cuts[9]:.1f} s, 95% {cuts[18]:.1f} s, longest {max(self.waits):.1f} s"
+            yield f"eligible to merged: {waits}"
+
+
+async def _eventually(holds: Callable[[], bool]) -> None:
+    while not holds():
+        await asyncio.sleep(0.1)
+
+
+def _name(pull: PullRequest) -> str:
+    return f"{pull.repo.full_name}#{pull.number}"
+
+
+async def soak(options: argparse.Namespace, redis_url: str) -> int:
+    async with rig() as bench:
+        watch, run = Stopwatch(), Soak(bench, options.seed)
+        await run.run(options.deliveries, redis_url, options.limit)
+        print(f"{watch.seconds:.0f} s", *run.figures(), sep="\n")
+        findings = run.findings()
+        for kind, found in findings.items():
+            print(f"{len(found)} {kind}", *found[:10], sep="\n  ")
+        return int(any(findings.values()))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--deliveries", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--limit", type=float, default=1200, help="seconds until the rest is lost")
+    options = parser.parse_args()
+    if not (shutil.which("redis-server") or shutil.which("valkey-server")):
+        parser.error("redis-server is not on PATH")
+    with tempfile.TemporaryDirectory() as folder:
+        redis = RedisServer(Path(folder))
+        redis.start()
+        try:
+            return asyncio.run(soak(options, redis.url))
+        finally:
+            redis.kill()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

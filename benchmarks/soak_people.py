@@ -1,0 +1,91 @@
+"""The people and the CI of the soak. Each plot keeps a pull request unmergeable for a while."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+
+from bot.sandbox.model import AutoCI, PullRequest, Repository
+from bot.sandbox.ops import branches, issues, reviews, workflows
+
+LONGEST_PAUSE = 3.0
+
+
+def start_ci_on_every_push(repo: Repository) -> None:
+    """A run lasts until a plot ends it, except that the bot's own updates pass at once."""
+
+    def verdict(sha: str, _job: str) -> str | None:
+        is_update = repo.hub.objects.commit(sha).message.startswith("Merge branch")
+        return "success" if is_update else None
+
+    repo.ci = AutoCI(["test"], verdict)
+
+
+class Plot:
+    """It begins with an approved pull request whose CI is running."""
+
+    def __init__(self, pull: PullRequest, dice: random.Random) -> None:
+        self.pull = pull
+        self._dice = dice
+
+    async def pause(self) -> None:
+        # Over a second, since GitHub's timestamps cannot order what happens within one.
+        await asyncio.sleep(self._dice.uniform(1.1, LONGEST_PAUSE))
+
+    async def finish_ci(self, sha: str, conclusion: str = "success") -> None:
+        await self.pause()
+        for suite in list(self.pull.repo.suites[sha]):
+            if suite.workflow and not suite.conclusion:
+                workflows.finish_jobs(suite, {"test": conclusion})
+                workflows.finish(suite)
+
+    def command(self, by: str = "raj") -> None:
+        method = self._dice.choice(["merge", "squash", "rebase"])
+        update = " update" * any(rules.strict for rules in self.pull.repo.rules)
+        issues.comment(self.pull, by, f"/deliver merge {method}{update}")
+
+    async def approve(self) -> None:
+        await self.pause()
+        reviews.submit(self.pull, "raj", "approved")
+
+    async def push(self) -> str:
+        await self.pause()
+        pull = self.pull
+        return branches.commit(pull.repo, pull.branch, "ana", "Mend", {f"{pull.branch}.md": "a\n"})
+
+    async def plain(self) -> None:
+        self.command()
+        await self.finish_ci(self.pull.head_sha)
+
+    async def mended(self) -> None:
+        self.command()
+        await self.finish_ci(self.pull.head_sha, "failure")
+        head = await self.push()
+        await self.approve()
+        await self.finish_ci(head)
+
+    async def pushed_after_approval(self) -> None:
+        self.command()
+        await self.finish_ci(await self.push())
+        await self.approve()
+
+    async def objected_to(self) -> None:
+        reviews.submit(self.pull, "raj", "changes_requested")
+        await self.plain()
+        await self.approve()
+
+    async def cancelled(self) -> None:
+        self.command()
+        await self.pause()
+        issues.comment(self.pull, "ana", "/deliver cancel")
+        await self.finish_ci(self.pull.head_sha)
+
+    async def asked_by_an_outsider(self) -> None:
+        self.command("outsider")
+        await self.finish_ci(self.pull.head_sha)
+
+
+Script = Callable[[Plot], Awaitable[None]]
+
+DELIVERIES: list[Script] = [Plot.plain, Plot.mended, Plot.pushed_after_approval, Plot.objected_to]
+# These end green and approved, and must never merge.
+DECOYS: list[Script] = [Plot.cancelled, Plot.asked_by_an_outsider]
