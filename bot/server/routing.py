@@ -21,6 +21,7 @@ _PULL_ACTIONS = frozenset(
         *("submitted", "dismissed", "resolved", "unresolved"),
     }
 )
+_UNPROMPTED = ("workflow_dispatch", "schedule")
 _QUEUED_PULL = re.compile(r"/pr-([0-9]{1,9})-[0-9a-f]+$")
 # A push lists this many commits at most, so one that long may have touched anything.
 _MAX_LISTED_COMMITS = 20
@@ -32,8 +33,11 @@ async def route(event: str, body: bytes, engine: AppEngine, board: Board) -> Non
         return
     installation, repository = payload.installation.id, payload.repository.full_name
     match payload:
-        case events.CheckEvent(workflow_run=run) if run and (served := _served_by(run)):
-            await board.wake(Key(installation, repository, served))
+        case events.CheckEvent(workflow_run=run) if run and run.event in _UNPROMPTED:
+            # Its jobs' events do not say what started them, so whoever waits there must read.
+            await publish(board, repository, topics.commit(run.head_sha), LOOK)
+            if named := named_in(run.display_title or ""):
+                await board.wake(Key(installation, repository, named[0]))
         case events.CheckEvent() | events.StatusEvent():
             if found := _check_signal(payload, engine.app.id):
                 await publish(board, repository, topics.commit(found[0]), found[1])
@@ -73,12 +77,6 @@ def _may_change_policy(push: events.PushEvent) -> bool:
     paths = (path for c in push.commits for path in (*c.added, *c.modified, *c.removed))
     unlisted = push.forced or len(push.commits) >= _MAX_LISTED_COMMITS
     return unlisted or any(path.startswith(".github/deliver.") for path in paths)
-
-
-def _served_by(run: events.Progress) -> int | None:
-    """The pull request that a run of the agent workflow works for."""
-    named = named_in(run.display_title or "") if run.event == "workflow_dispatch" else None
-    return named[0] if named else None
 
 
 def _check_signal(

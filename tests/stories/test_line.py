@@ -180,3 +180,12 @@ async def test_a_merge_does_not_re_read_the_rest_of_the_line(world, strict):
 
     assert {call.body["variables"]["number"] for call in world.calls("Snapshot")} == {1, 2}
     assert not world.calls("Pulls")
+
+
+async def test_a_base_that_takes_outdated_branches_has_no_line(world):
+    slow, quick = await world.open_pr(), await world.open_pr()
+    await world.commit()
+    await slow.authorize("merge update")
+    await quick.authorize("merge update")
+    await world.pass_ci(quick.head)
+    assert merged(world) == [2] and not world.calls("updatePullRequestBranch")

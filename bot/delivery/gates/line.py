@@ -12,6 +12,7 @@ from bot.delivery.case import Case, Result, after
 from bot.delivery.gates.holds import wait
 from bot.delivery.handoff import Handoff, Power, Update
 from bot.delivery.questions import Line, Place
+from bot.delivery.snapshot import Snapshot
 from bot.delivery.text import code
 
 
@@ -54,7 +55,14 @@ def has_line(case: Case) -> bool:
     snapshot = case.snapshot
     protection = snapshot.base.protection
     may_be_strict = protection.has_classic_checks and may(case.handoff, case.policy, Power.UPDATE)
+    may_be_strict = may_be_strict and not _is_mergeable_though_outdated(snapshot)
     return not snapshot.has_queue and (protection.strict or snapshot.behind or may_be_strict)
+
+
+def _is_mergeable_though_outdated(snapshot: Snapshot) -> bool:
+    test = snapshot.test_merge
+    outdated = test and test.parents[0] == snapshot.base.tip and test.tree != snapshot.head.tree
+    return bool(outdated) and snapshot.conflicts is False and not snapshot.blocked
 
 
 def take_place(case: Case, green: bool) -> Result | None:
