@@ -187,3 +187,20 @@ async def test_status_shows_any_pull_request_and_changes_nothing(reviewed, world
     assert "`review-satisfied` did not hold" in merged.gate("merge")["summary"]
     assert world.writes == []
     assert not clone.file.parent.exists()
+
+
+async def test_a_rule_that_only_github_knows_is_never_overridden(world, clone):
+    def blocked(call):
+        call.reply.body["data"]["repository"]["pullRequest"]["mergeStateStatus"] = "BLOCKED"
+
+    rule = world.sandbox.after("Snapshot", blocked, times=None)
+
+    ran = await clone.ship("--merge")
+
+    assert (ran.code, clone.pr.merged) == (3, False)
+    assert "still blocks" in ran.json["reason"]
+
+    rule.remove()
+    await clone.resume()
+
+    assert clone.pr.merged
