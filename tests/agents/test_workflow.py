@@ -4,10 +4,11 @@ import asyncio
 import io
 import zipfile
 
-from bot.sandbox.ops import dispatches
+from bot.sandbox.ops import checks, dispatches
 from tests.harness.actions import SOURCE
 from tests.stories.support import outcome, shown, verify
 
+DOCS = {"title": "Docs", "summary": "A link is dead."}
 KEY = "sk-test-0123456789abcdef"
 # It plans two pages. Writing the first takes as long as a job may last.
 WRITER = """
@@ -16,7 +17,7 @@ planner:*)
     echo planned >> "$NOTES/plans"
     echo '{"mode": "finite", "units": [{"item": "one"}, {"item": "two", "after": [1]}]}' ;;
 builder:one) sleep 4; echo first > one; echo "FINDING: pages are short" ;;
-builder:two) grep 'pages are' "$DELIVER_WORKSPACE/cheatsheet.md" > two ;;
+builder:two) env > "$NOTES/env"; grep 'pages are' "$DELIVER_WORKSPACE/cheatsheet.md" > two ;;
 esac
 """
 
@@ -43,6 +44,8 @@ async def test_a_failing_check_is_mended_approved_anew_merged_and_verified(world
     pr = await world.open_pr(files={"answer.txt": "41\n", "old.txt": "old\n"})
     broken = pr.head
     await pr.approve()
+    thread = await pr.start_thread("Drop the old file.", path="old.txt")
+    await world.do(checks.update_run, await world.report_check(broken, "docs", "failure"), **DOCS)
     job = next(run for run in (await world.fail_ci(broken)).runs if run.name == "test")
     log = "2027-01-02T08:00:00.1Z expected 42, got 41\n##[error]exit 1\nCleaning up\n"
     dispatches.write_log(job, log)
@@ -60,12 +63,14 @@ async def test_a_failing_check_is_mended_approved_anew_merged_and_verified(world
     assert actions.installed == [f"pipx install {SOURCE}"]
     card = (actions.folder / "card").read_text()
     assert "Mind $(touch $HOME/oops) and ${{ github.token }}." in card
+    assert "A link is dead." in card and "Drop the old file." in card
     assert "Cleaning up" not in card and not list(actions.folder.rglob("oops"))
     assert "ghs_" not in (actions.folder / "env").read_text()
     downloads = world.calls("web/storage")
     assert downloads and not any("authorization" in call.headers for call in downloads)
 
     await world.pass_ci(pr.head)
+    await pr.resolve(thread)
     assert not pr.merged and "0 of 1 required approval" in shown(pr)
     await pr.approve()
     await verify(pr)
@@ -85,6 +90,7 @@ async def test_an_agent_that_never_converges_is_stopped_after_three_passes(world
 
     assert outcome(fixing) == "stopped" and not fixing.merged
     assert len(actions.runs) == 3 and len(set(heads)) == 4
+    assert "did not converge in 3 passes" in fixing.replies[-1]
     assert all(head in fixing.replies[-1] for head in heads)
     assert all(run.run_url in fixing.replies[-1] for run in actions.runs)
 
@@ -126,6 +132,7 @@ async def test_a_long_timebox_goes_on_in_a_new_run_from_the_saved_workspace(worl
 
     assert "pages are short" in world.read("two", pr.head)
     assert (actions.folder / "plans").read_text() == "planned\n"
+    assert "seconds" not in (actions.folder / "env").read_text()
     await world.pass_ci(pr.head)
     assert outcome(pr) == "finished" and not pr.merged and len(actions.runs) == 2
 

@@ -1,5 +1,6 @@
 """Runs the task as `deliver iterate` would, and leaves the result and the workspace to upload."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -33,8 +34,9 @@ def work(job: Job) -> None:
     try:
         done = _run(job)
     except IterateError as error:
-        typer.echo(f"Error: {error}", err=True)
         done = Work(job.nonce, job.head, problem=_words(str(error)))
+    if done.problem:
+        typer.echo(f"Error: {done.problem}", err=True)
     copy_redacted(job.workspace, job.folder / "saved")
     (job.folder / "result").mkdir(exist_ok=True)
     (job.folder / "result" / FILE).write_bytes(msgspec.json.encode(done))
@@ -48,6 +50,9 @@ def _run(job: Job) -> Work:
     if not _can_resume(repo, Workspace(job.workspace)):
         shutil.rmtree(job.workspace, ignore_errors=True)
         append(scaffold(settings).run_card, brief(job))
+    # Agents never learn the deadline.
+    for name in ("DELIVER_TASK", "DELIVER_JOB_LIMIT"):
+        os.environ.pop(name, None)
     result = run_and_show(settings)
     commits, left_out = patches(repo, job.head, result.head)
     failed = [unit for unit in result.units if unit.status == "failed"]

@@ -31,8 +31,10 @@ def with_agents(case: Case, results: list[Result]) -> list[Result]:
         busy = agents.run and runs.follow(case, agents, agents.run)
         results = _held_by(busy, results) if busy else _next_run(case, agents, results)
     shown = next((result for result in results if result.ends), results[0])
-    evidence = replace(shown, details=(*shown.details, *_evidence(agents)))
-    return [evidence if result is shown else result for result in results]
+    told = replace(shown, details=(*shown.details, *_evidence(agents)))
+    if shown.ends and agents.passes and len(case.failures(shown.gate)) > MAX_PASSES:
+        told = replace(told, summary=f"{_no_convergence(agents)} `{shown.gate}` still fails.")
+    return [told if result is shown else result for result in results]
 
 
 def passes_allowed(case: Case) -> int:
@@ -69,6 +71,11 @@ def watch_run(case: Case, results: list[Result]) -> list[Action]:
 
 def _evidence(agents: Agents) -> tuple[str, ...]:
     return (*agents.passes, *agents.lost)[-LISTED:]
+
+
+def _no_convergence(agents: Agents) -> str:
+    count = len(agents.passes)
+    return f"The agent did not converge in {count} {'pass' if count == 1 else 'passes'}."
 
 
 def _held_by(own: Result, results: list[Result]) -> list[Result]:
@@ -114,8 +121,7 @@ def _fix(case: Case, agents: Agents, results: list[Result]) -> list[Result]:
         return [replace(r, awaited=None) for r in _held_by(replace(held, revisit=limit), results)]
     if len(agents.passes) >= MAX_PASSES:
         left = [r.summary for r in results if not r.holds]
-        summary = f"The agent did not converge in {len(agents.passes)} passes."
-        return _held_by(runs.stop(" ".join([summary, *left])), results)
+        return _held_by(runs.stop(" ".join([_no_convergence(agents), *left])), results)
     return _start(case, agents, task, results)
 
 
@@ -148,9 +154,9 @@ def _start(case: Case, agents: Agents, task: Task, results: list[Result]) -> lis
 
 def _cannot(case: Case, results: list[Result], why: str, advice: str, *more: str) -> list[Result]:
     """That ends `fix` and `iterate`. A merge can go on with a person's help."""
-    if case.handoff.command.verb in AGENT_VERBS:
-        return _held_by(runs.stop(why, next_step=advice), results)
     failing = [result for result in results if result.verdict is Verdict.FAIL]
+    if case.handoff.command.verb in AGENT_VERBS:
+        return _held_by(runs.stop(why, tuple(r.summary for r in failing), advice), results)
     unheld = (failing or [result for result in results if not result.holds] or results)[0]
     told = replace(
         unheld,

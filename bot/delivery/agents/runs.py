@@ -84,7 +84,9 @@ def _alive(case: Case, run: Run) -> Result:
         why = "the head has moved" if run.head != case.head else "its directive has ended"
         summary = f"{_named(run)} is being cancelled, as {why}. Nothing of it is applied."
         return wait(summary, action=CancelRun(finder(case, run)), revisit=after(case.now, _SOON))
-    doing = "working towards the goal" if run.kind == "iterate" else "mending what failed"
+    doing = (
+        "working towards the goal" if run.kind == "iterate" else "addressing checks and feedback"
+    )
     summary = f"{link('An agent', run.url)} is {doing} on {run.head}."
     return wait(summary, revisit=after(case.now, _LATER))
 
