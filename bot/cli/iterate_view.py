@@ -1,6 +1,8 @@
 """Shows a run: live on a terminal, as plain lines elsewhere, and a summary at the end."""
 
 import contextlib
+import io
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -66,6 +68,8 @@ class _View(Watcher):
 
 
 def run_and_show(settings: Settings, *, on_stderr: bool = False) -> Result:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does, in any locale
     with contextlib.ExitStack() as stack:
         result = iterate(settings, _View(Console(stderr=on_stderr), stack))
     typer.echo("\n".join(["", *summary(result)]), err=on_stderr)

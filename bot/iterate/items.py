@@ -7,8 +7,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from bot.iterate.errors import IterateError
+from bot.iterate.text import printable
 
 MAX_BYTES = 4 << 20
+MAX_LINES = 100_000
 MAX_ITEMS = 10_000
 MAX_ITEM = 4_000
 
@@ -38,9 +40,9 @@ def parse_items(text: str) -> list[str]:
     """Each item once, in order. Raises ValueError, with a message for the user."""
     if "\0" in text:
         raise ValueError("it holds NUL bytes; save it as UTF-8 text, one item a line")
-    lines = re.split(r"\r\n?|\n", text)
-    if len(lines) > 10 * MAX_ITEMS:
-        raise ValueError(f"it has more lines than the limit of {10 * MAX_ITEMS:,}")
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise ValueError(f"it has more lines than the limit of {MAX_LINES:,}")
+    lines = [printable(line).replace("\xa0", " ") for line in re.split(r"\r\n?|\n", text)]
     is_task_list = any(map(_TASK.match, lines))
     found = _open_tasks(lines) if is_task_list else _plain(lines)
     items = list(dict.fromkeys(filter(None, map(_unquoted, found))))

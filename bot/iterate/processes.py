@@ -65,14 +65,15 @@ class Supervisor:
         self, argv: Sequence[str], tree: Tree, env: Mapping[str, str], log: Path, stdin: Path
     ) -> Ending:
         mark = f"{self._mark}:{next(self._numbers)}:"
+        variables = {**env, MARK: mark, "PWD": str(tree.path)}
         older = set(psutil.pids())
         tree.beside(".exit").unlink(missing_ok=True)
         with log.open("ab") as output, stdin.open("rb") as prompt:
             offset = output.tell()
             process = await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", _WRAPPER, str(tree.beside(".exit")), *argv),
+                *map(_utf8, ("/bin/sh", "-c", _WRAPPER, str(tree.beside(".exit")), *argv)),
                 cwd=tree.path,
-                env={**env, MARK: mark, "PWD": str(tree.path)},
+                env={name: _utf8(value) for name, value in variables.items()},
                 stdin=prompt,
                 stdout=output,
                 stderr=output,
@@ -111,6 +112,11 @@ def recorded_status(tree: Tree) -> int | None:
         status = int(tree.beside(".exit").read_text())
         return status if status < 128 else None
     return None
+
+
+def _utf8(text: str) -> bytes:
+    """Whatever the locale, since items are read as UTF-8."""
+    return text.encode(errors="surrogateescape")
 
 
 def _end(mark: str, sessions: set[int], skip: set[int]) -> int:

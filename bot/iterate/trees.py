@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,6 +71,10 @@ class Trees:
     def remove_all(self) -> None:
         """Only ours: `git worktree prune` would also forget a user's tree on an absent disk."""
         self._idle.clear()
+        with ThreadPoolExecutor(32) as pool:  # deleting many files waits on the disk, not the CPU
+            for folder in self.root.glob("*/*/"):
+                if not folder.parent.is_symlink():
+                    pool.submit(shutil.rmtree, folder, ignore_errors=True)
         shutil.rmtree(self.root, ignore_errors=True)
         for path in self._repo.worktrees():
             if path.parent == self.root:

@@ -38,6 +38,7 @@ def read(tmp_path, data):
         "a.py\rfix the #12 bug\r",
         "# Files\n  a.py\t\na.py\nfix the #12 bug\n",
         "## Files\n- a.py\n* fix the #12 bug\n",
+        "\x1b[35ma.py\x1b[0m\x1b[K\nfix\xa0the #12 bug\n",
         TASKS,
         "\ufeff" + TASKS.replace("\n", "\r\n"),
     ],

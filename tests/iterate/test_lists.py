@@ -136,8 +136,8 @@ def test_findings_all_reach_the_cheatsheet_and_later_agents(world):
 
 
 def test_users_text_stays_text(world):
-    item = "$(touch pwned) `x` [bold]{workspace} {{7*7}} --> <!-- \x1b[2J é"
-    agent = 'printf %s "$DELIVER_ITEM" > note'
+    item = "$(touch pwned) `x` [bold]{workspace} {{7*7}} --> <!-- é"
+    agent = 'printf %s "$DELIVER_ITEM" > note; printf "FINDING: \\033[2Jwiped"'
 
     run = world.iterate([item], agent, goal="${slug} [red]", slug="tidy")
     again = world.iterate([item], agent, goal="${slug} [red]", slug="tidy")
@@ -146,5 +146,5 @@ def test_users_text_stays_text(world):
     assert world.files() == {"note"}
     assert world.show("note") == item
     assert "[bold]{workspace}" in run.said
-    assert "\x1b" not in run.said + (world.workspace / "progress.md").read_text()
+    assert "\x1b" not in run.said + (world.workspace / "cheatsheet.md").read_text()
     assert "${slug} [red]" in (world.workspace / "run-card.md").read_text()

@@ -54,3 +54,12 @@ def test_the_demo_runs_as_it_says_and_leaves_nothing_behind(world, capsys):
     assert "5 done, 1 failed" in capsys.readouterr().out
     assert not (world.root / "state").exists()
     assert world.git("branch") == "* main"
+
+
+def test_an_item_arrives_whole_in_an_ascii_locale(world, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+
+    run = world.finish(world.start(["fix the café"], 'echo "$DELIVER_ITEM" > a'))
+
+    assert (run.statuses, world.show("a")) == ({"fix the café": "done"}, "fix the café")
