@@ -99,7 +99,8 @@ def _conclude(case: Case, record: MergeRecord, result: Result) -> Result:
     if result.ends not in ("failed", "unverified"):
         return result
     record.problem = result.summary
-    if result.ends == "failed" and case.handoff.authorizes(Power.REVERT):
+    # A failure on a newer commit may be that commit's fault.
+    if result.ends == "failed" and case.handoff.authorizes(Power.REVERT) and not record.followed_to:
         return _revert(case, record, result)
     return replace(result, next_step="Look into it. To roll back, comment `/deliver revert`.")
 

@@ -16,6 +16,11 @@ def differences(snapshot: Snapshot, before: str, after: str, head: str) -> list[
         return None
     moved = {change.renamed_from: path for path, change in meanwhile.items()}
     intended = {moved.get(path, path): change for path, change in wanted.files.items()}
+    # A file that the change renames takes along what the base did to it meanwhile.
+    renamed = {path: change.renamed_from for path, change in intended.items()}
+    meanwhile = {
+        path: meanwhile[old] for path, old in renamed.items() if old in meanwhile
+    } | meanwhile
     verdicts = {
         path: _agrees(intended.get(path), made.files.get(path), meanwhile.get(path))
         for path in sorted(intended.keys() | made.files.keys())

@@ -60,6 +60,7 @@ def decide(snapshot: Snapshot, handoff: Handoff, policy: InForce, now: datetime)
         results = _toward_merge(case)
     if results:
         _record(case, results)
+        _steady(handoff, case.handoff, results)
     actions = [*watch_run(case, results), *_actions(case, results)]
     return Decision(case.handoff, tuple(results), actions)
 
@@ -125,6 +126,21 @@ def _record(case: Case, results: list[Result]) -> None:
         str(step) for step in authorized
     ]
     handoff.stop_reason = "session-end"
+
+
+def _steady(old: Handoff, new: Handoff, results: list[Result]) -> None:
+    """Once CI has passed on a head, checks that merely come and go do not change the record.
+
+    Writing it edits the description, which starts some workflows, which would change it again.
+    """
+    others = [
+        [step for step in each.completed_steps if step.gate != Gate.CI_GREEN] for each in (old, new)
+    ]
+    had_passed = len(others[0]) < len(old.completed_steps)
+    fails = any(r.gate is Gate.CI_GREEN and r.verdict is Verdict.FAIL for r in results)
+    kept = replace(new, completed_steps=old.completed_steps, pending_steps=old.pending_steps)
+    if had_passed and not fails and others[0] == others[1] and kept == old:
+        new.completed_steps, new.pending_steps = old.completed_steps, old.pending_steps
 
 
 def _actions(case: Case, results: list[Result]) -> list[Action]:

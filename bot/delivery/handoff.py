@@ -117,6 +117,7 @@ class MergeRecord(Struct, omit_defaults=True):
     unheld: tuple[str, ...] = ()
     base_before: str = ""
     expected: tuple[str, ...] = ()
+    more_may_come: bool = False
     followed_to: str = ""
     problem: str = ""
     revert: int | None = None
@@ -166,6 +167,9 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
     agents: Agents | None = None
 
     # The line and the merge.
+    behind: bool = False
+    # Once this head is in the merge queue: the last removal from before that, or "".
+    queued_after: str | None = None
     in_line: bool = False
     turn_since: datetime | None = None
     method: Method | None = None

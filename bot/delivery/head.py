@@ -38,7 +38,8 @@ def _leave_head(case: Case) -> None:
     handoff.head_since = handoff.head_arrived = handoff.update = handoff.prediction = None
     handoff.completed_steps = []
     handoff.refused = {}
-    handoff.unclear = False
+    handoff.unclear = handoff.behind = False
+    handoff.queued_after = None
 
 
 def _carried(case: Case) -> Carried | None:

@@ -98,6 +98,13 @@ class UsersOfBranch(Question[tuple[int, ...]], frozen=True):
     branch: str
 
 
+class SpentBy(Question[int | None], frozen=True):
+    """The only pull request that the branch was ever merged by, if it has not moved since."""
+
+    branch: str
+    tip: str
+
+
 class RevertOf(Question[int | None], frozen=True):
     """The number of the pull request that we opened to revert a merge commit."""
 

@@ -45,7 +45,9 @@ def bot_objection(snapshot: Snapshot, policy: Rules, handoff: Handoff | None) ->
     foreign = [commit.sha for commit in commits if commit.login != bot or not commit.attested]
     if foreign or len(snapshot.commits) < snapshot.commit_count:
         return f"Not every commit is signed as {code(bot)}'s: {listing(foreign) or 'too many'}."
-    types = {kind for commit in commits for kind in _update_types(commit.message, snapshot.body)}
+    # Any writer can edit the description, so it may speak only where any could give the command.
+    description = snapshot.body if policy.commands.open_to_every_writer else ""
+    types = {kind for commit in commits for kind in _update_types(commit.message, description)}
     if not types or not types <= set(allowed):
         return f"The update is {listing(sorted(types))}; policy allows {listing(allowed)}."
     return None

@@ -20,6 +20,8 @@ class Tally(Struct, frozen=True):
     failed: list[Check]
     blocked: list[Check]
     ignored: list[Check]
+    # Workflows that run only ignored jobs just now, and may be about to start others.
+    lingering: list[Check]
 
     @property
     def empty(self) -> bool:
@@ -39,8 +41,12 @@ class Tally(Struct, frozen=True):
 
 def tally(checks: Iterable[Check], counts: Callable[[Check], bool]) -> Tally:
     current = [check for check in checks if not check.superseded]
-    jobs = {(c.suite, c.state is State.PASSED) for c in current if c.kind == "run"}
-    result = Tally([], [], [], [], [])
+    jobs: dict[str, list[Check]] = {}
+    for check in current:
+        if check.kind == "run":
+            jobs.setdefault(check.suite, []).append(check)
+    cancelled = _cancelled_workflows(current)
+    result = Tally([], [], [], [], [], [])
     bins = {
         State.PASSED: result.passed,
         State.PENDING: result.pending,
@@ -48,15 +54,30 @@ def tally(checks: Iterable[Check], counts: Callable[[Check], bool]) -> Tally:
         State.CANCELLED: result.blocked,
     }
     for check in current:
-        # A finished workflow speaks only where none of its jobs tells the same.
-        is_finished_workflow = check.kind == "workflow" and check.state is not State.PENDING
-        if is_finished_workflow and (check.id, check.state is State.PASSED) in jobs:
-            continue
-        if counts(check):
-            bins[check.state].append(check)
+        if check.kind == "workflow" and _is_told_by_jobs(check, jobs.get(check.id, []), counts):
+            result.lingering.extend(
+                [check] if check.state is State.PENDING and counts(check) else []
+            )
+        elif counts(check):
+            is_fallout = check.state is State.FAILED and check.suite in cancelled
+            bins[State.CANCELLED if is_fallout else check.state].append(check)
         elif check.kind != "workflow":
             result.ignored.append(check)
     return result
+
+
+def _cancelled_workflows(checks: list[Check]) -> set[str]:
+    """In these a job that sums up the others fails too. One still open may yet end as failed."""
+    ended = {c.id for c in checks if c.kind == "workflow" and c.state is State.FAILED}
+    return {c.suite for c in checks if c.suite and c.conclusion == "cancelled"} - ended
+
+
+def _is_told_by_jobs(workflow: Check, jobs: list[Check], counts: Callable[[Check], bool]) -> bool:
+    """A workflow speaks for itself where its jobs do not show how it stands."""
+    if workflow.state is State.PENDING:
+        running = [job for job in jobs if job.state is State.PENDING]
+        return bool(running) and not any(map(counts, running))
+    return any((job.state is State.PASSED) == (workflow.state is State.PASSED) for job in jobs)
 
 
 def is_named(patterns: tuple[str, ...], check: Check) -> bool:

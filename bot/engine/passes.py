@@ -145,7 +145,7 @@ class Pass:
             raise error
         before = self.snapshot
         await self._read()
-        # If someone pushed, closed, merged or enqueued first, that is no failure of this head.
+        # If it was pushed, closed, merged, enqueued or left behind first, this head did not fail.
         if _standing(before) == _standing(self.snapshot):
             if acts.says_head_moved(error):
                 raise Unavailable("GitHub's reads trail a push")
@@ -162,4 +162,4 @@ class Pass:
 
 
 def _standing(snapshot: Snapshot) -> object:
-    return snapshot.head.sha, snapshot.is_open, snapshot.queue_entry is None
+    return snapshot.head.sha, snapshot.is_open, snapshot.behind, snapshot.queue_entry is None

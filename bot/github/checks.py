@@ -99,17 +99,32 @@ def _is_actions(suite: Node) -> bool:
 
 
 def _series(suite: Node) -> object:
-    """Suites of one series replace each other: the same workflow, triggered the same way."""
+    """Suites of one series replace each other: one workflow, triggered the same way."""
     if run := suite["workflowRun"]:
-        return run["workflow"]["id"], run["event"]
+        branch = (suite["branch"] or {}).get("name") if run["event"] == "push" else None
+        return run["workflow"]["id"], run["event"], branch
     return suite["id"] if _is_actions(suite) else (suite["app"] or {}).get("databaseId")
 
 
+def _suite_rank(suite: Node) -> tuple[bool, int]:
+    conclusions = {run["conclusion"] for run in suite["checkRuns"]["nodes"]} or {
+        suite["conclusion"]
+    }
+    return conclusions != {"SKIPPED"} or suite["status"] != "COMPLETED", suite["databaseId"]
+
+
 def _runs_and_workflows(runs: list[tuple[Node, Node]], workflows: list[Node]) -> Iterator[Check]:
-    newest = {_series(s): s for s in sorted(workflows, key=lambda s: s["databaseId"])}
-    replaced = {s["id"] for s in workflows if newest[_series(s)] is not s}
-    runs = sorted(runs, key=lambda pair: pair[0]["databaseId"])
-    latest = {(_series(s), r["name"]): r for r, s in runs if s["id"] not in replaced}
+    """The newer replaces the older, except that being skipped replaces nothing that ran."""
+    newest = {_series(suite): suite for suite in sorted(workflows, key=_suite_rank)}
+    replaced = {suite["id"] for suite in workflows if newest[_series(suite)] is not suite}
+    live = {(_series(suite), run["name"]) for run, suite in runs if suite["id"] not in replaced}
+
+    def rank(pair: tuple[Node, Node]) -> tuple[bool, bool, int]:
+        run, suite = pair
+        return run["conclusion"] != "SKIPPED", suite["id"] not in replaced, run["databaseId"]
+
+    ranked = sorted(runs, key=rank)
+    latest = {key: run for run, suite in ranked if (key := (_series(suite), run["name"])) in live}
     for run, suite in runs:
         yield _run(run, suite, superseded=latest.get((_series(suite), run["name"])) is not run)
     for suite in workflows:

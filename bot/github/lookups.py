@@ -48,6 +48,9 @@ async def look_up(reader: Reader, question: Question[Any]) -> Any:
             onto, out_of = await together([reader.pulls(base=branch), reader.pulls(head=branch)])
             users = [*onto, *(pull for pull in out_of if not pull["isCrossRepository"])]
             return tuple(pull["number"] for pull in users)
+        case ask.SpentBy(branch, tip):
+            merged = (await reader.repository("MergedFrom", branch=branch))["pullRequests"]["nodes"]
+            return merged[0]["number"] if [p["headRefOid"] for p in merged] == [tip] else None
         case ask.RevertOf(sha):
             recent = (await reader.repository("Reverts"))["pullRequests"]["nodes"]
             ours = (pull for pull in recent if pull["viewerDidAuthor"])

@@ -1,3 +1,5 @@
+from bot.sandbox.ops import workflows
+
 GATES = ["change-ready", "pr-open", "ci-green", "review-satisfied", "merge", "post-merge-verify"]
 
 
@@ -25,3 +27,10 @@ async def verify(pr):
     """Let the merge commit's CI pass."""
     await pr.repo.pass_ci(pr.merge_commit)
     await pr.world.advance("35s")
+
+
+async def cancel_ci(world, sha, results, workflow="CI"):
+    """End a run as a newer push does."""
+    async with world.together():
+        suite = await world.finish_jobs(sha, results, workflow=workflow)
+        await world.do(workflows.finish, suite, "cancelled")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.sandbox.ops import checks
-from tests.stories.support import outcome, passed, shown
+from bot.sandbox.ops import checks, workflows
+from tests.stories.support import cancel_ci, outcome, passed, shown
 
 
 def unprotect(world):
@@ -287,3 +287,66 @@ async def test_jobs_that_were_skipped_for_a_draft_get_time_to_start(world):
     await world.pass_ci(pr.head)
     await world.advance("35s")
     assert pr.merged
+
+
+@pytest.mark.parametrize("real_run", ["failed", "running"])
+async def test_a_run_that_skips_everything_replaces_nothing(world, waiting, real_run):
+    (suite,) = (each for each in world.repo.model.suites[waiting.head] if each.workflow)
+    if real_run == "failed":
+        await world.fail_ci(waiting.head)
+    async with world.together():
+        await world.start_ci(waiting.head)
+        await world.finish_ci(waiting.head, dict.fromkeys(["build", "lint", "test"], "skipped"))
+    await world.advance("1m")
+    assert not waiting.merged
+
+    await (world.pass_ci(waiting.head) if suite.conclusion else world.do(workflows.finish, suite))
+    assert waiting.merged
+
+
+async def test_a_job_that_fails_because_its_run_was_cancelled_is_no_failed_pass(world, waiting):
+    for _ in range(3):
+        await cancel_ci(world, waiting.head, {"test": "cancelled", "all-green": "failure"})
+        await waiting.push()
+
+    await world.pass_ci(waiting.head)
+    assert waiting.merged
+
+
+@pytest.mark.parametrize("obstacle", ["conflict", "draft"])
+async def test_ci_is_not_late_while_it_cannot_start(world, obstacle):
+    pr = await world.open_pr(files={"a.txt": "ours\n"}, draft=obstacle == "draft")
+    await world.commit({"a.txt": "theirs\n"} if obstacle == "conflict" else None)
+    await pr.authorize()
+    await world.advance("2h")
+    await world.sweep()
+    assert outcome(pr) is None
+
+    await pr.push(files={"a.txt": "theirs\n", "b.txt": "ours\n"})
+    await pr.mark_ready()
+    await world.pass_ci(pr.head)
+    assert pr.merged
+
+
+async def test_an_ignored_job_does_not_hold_its_workflow_open(world, waiting):
+    await world.set_policy("ci: {ignore: [lint]}")
+    await world.finish_jobs(waiting.head, {"build": "success", "test": "success"})
+    await world.advance("5s")
+    assert not waiting.merged, "jobs that needed those may be about to start"
+
+    await world.advance("30s")
+    assert waiting.merged
+
+
+async def test_a_workflow_that_our_own_edits_start_comes_to_rest(world, green):
+    world.protect(checks=["test"], approvals=1)
+    await green.authorize()
+    for run in range(10):
+        if run == len(world.calls("updatePullRequest")):
+            break
+        await world.start_ci(green.head, ["title"], workflow="On edit")
+        await world.pass_ci(green.head, workflow="On edit")
+
+    assert run == 1
+    await green.approve()
+    assert green.merged

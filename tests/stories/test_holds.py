@@ -97,10 +97,37 @@ async def test_a_broken_base_lets_only_priority_through(world, green):
     fix = await world.open_pr()
     await world.pass_ci(fix.head)
     await green.authorize()
-    assert not green.merged and "Checks fail on `main`" in shown(green)
+    assert not green.merged and "failed on `main`" in shown(green)
 
     await fix.authorize("merge priority")
     await world.start_ci(fix.merge_commit)
     assert fix.merged and not green.merged, "the fix is not known to work yet"
     await world.pass_ci(fix.merge_commit)
     assert green.merged
+
+
+async def test_a_nightly_failure_does_not_break_the_base(world, green):
+    await world.set_policy("merge: {hold_when_base_broken: true}")
+    await world.fail_ci(world.tip(), workflow="Nightly", event="schedule")
+    await green.authorize()
+    assert green.merged
+
+
+async def test_a_freeze_may_outlast_the_limit_on_waiting(world, green):
+    issue = await world.freeze()
+    await green.authorize()
+    await world.advance("15d")
+    await world.close_issue(issue)
+    assert green.merged
+
+
+async def test_a_branch_that_has_landed_takes_a_merge_only_on_insistence(world, green):
+    upper = await world.open_pr(base=green.branch)
+    await world.pass_ci(upper.head)
+    await green.merge("squash")
+    await upper.authorize()
+    await world.advance("1m")
+    assert not upper.merged and "still targets its branch" in shown(upper)
+
+    await upper.authorize(f"merge {upper.head}")
+    assert upper.merged

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.sandbox import protection
 from bot.sandbox.ops import branches
 from tests.stories.support import outcome, shown
 
@@ -189,3 +190,24 @@ async def test_a_base_that_takes_outdated_branches_has_no_line(world):
     await quick.authorize("merge update")
     await world.pass_ci(quick.head)
     assert merged(world) == [2] and not world.calls("updatePullRequestBranch")
+
+
+@pytest.mark.parametrize("protect", ["protect", "ruleset"])
+async def test_behind_is_noticed_where_github_only_says_blocked(world, green, protect, monkeypatch):
+    usual = protection.merge_state
+
+    def masked(pull):
+        unfinished = any(s != "success" for _, s in protection.required_states(pull, pull.head_sha))
+        return "blocked" if unfinished else usual(pull)
+
+    monkeypatch.setattr(protection, "merge_state", masked)
+    getattr(world, protect)(checks=["test", "verified-delivery"], strict=True)
+    await world.commit()
+    await green.authorize()
+    await world.sweep()
+    await world.advance("1m")
+    assert "is behind `main`" in shown(green) and "failures" not in green.handoff
+
+    await green.update_branch()
+    await world.pass_ci(green.head)
+    assert green.merged

@@ -186,3 +186,14 @@ async def test_a_merge_that_breaks_the_policy_is_verified_once_it_is_mended(worl
     await world.set_policy("")
     await world.advance("1m")
     assert outcome(pr) == "verified"
+
+
+async def test_a_writer_cannot_reword_an_update_into_a_patch(world):
+    await world.set_policy("commands: {permission: admin}\nstanding: {bots: {dependabot: [patch]}}")
+    pr = await bump(world, "Update a to v2")
+    await world.pass_ci(pr.head)
+    await pr.edit("| P | C |\n|-|-|\n| a | `1.2.3` → `1.2.4` |", by="ana")
+    assert not pr.merged
+
+    await pr.authorize(f"merge {pr.head}", by="admin")
+    assert pr.merged

@@ -68,3 +68,28 @@ async def test_a_stack_never_merges_what_nobody_authorized(world, green):
     await green.authorize()
     await world.advance("5s")
     assert green.merged and green.merge_record.guard == green.head
+
+
+async def test_a_push_while_queued_is_no_failed_pass(world, queue, green):
+    await green.authorize()
+    for _ in range(3):
+        await green.push()
+        await world.pass_ci(green.head)
+
+    await world.pass_ci(green.queue_head)
+    assert green.merged
+
+
+@pytest.mark.parametrize(("result", "ending"), [("success", "verified"), ("failure", "failed")])
+async def test_a_batch_is_verified_by_the_run_of_its_one_push(world, queue, green, result, ending):
+    await world.pass_ci(world.tip())
+    second = await world.open_pr()
+    await world.pass_ci(second.head)
+    await green.authorize()
+    await second.authorize()
+    await world.pass_ci(second.queue_head)
+    await world.pass_ci(green.queue_head)
+    assert second.merged and (outcome(green), outcome(second)) == (None, None)
+
+    await world.fail_ci(world.tip(), conclusion=result, event="push")
+    assert (outcome(green), outcome(second)) == (ending, ending)

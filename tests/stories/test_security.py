@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.sandbox.ops import scanning
+from bot.sandbox.ops import checks, scanning
 from tests.stories.support import shown
 
 
@@ -104,4 +104,15 @@ async def test_alerts_that_cannot_be_read_never_pass(world, green):
 async def test_a_repository_without_code_scanning_merges(world, green):
     world.configure(code_scanning=False)
     await green.authorize()
+    assert green.merged
+
+
+async def test_code_scannings_own_check_is_cleared_with_its_alert(world, green):
+    alert = await green.raise_alert()
+    run = await world.report_check(green.head, "CodeQL", "failure", app="github-advanced-security")
+    await green.authorize()
+    await world.do(checks.update_run, run, conclusion="success")
+    assert not green.merged
+
+    await green.dismiss_alert(alert)
     assert green.merged

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.sandbox.ops import branches
-from tests.stories.support import outcome, shown, verify
+from bot.sandbox.ops import branches, workflows
+from tests.stories.support import cancel_ci, outcome, shown, verify
 
 LINES = "".join(f"line {number}\n" for number in range(40))
 
@@ -116,6 +116,87 @@ async def test_a_run_cancelled_by_a_newer_commit_is_followed(world, green, resul
 
     await world.fail_ci(newer, conclusion=result)
     assert outcome(green) == ending and newer in shown(green)
+
+
+async def test_only_the_cancelled_run_is_followed(world, green):
+    await green.authorize()
+    await world.start_ci(green.merge_commit, ["migrate"], workflow="Database")
+    newer = await world.commit()
+    await cancel_ci(world, green.merge_commit, {"test": "cancelled", "all-green": "failure"})
+    await world.pass_ci(newer)
+    await world.advance("1m")
+    assert outcome(green) is None
+
+    await world.fail_ci(green.merge_commit, "migrate", workflow="Database")
+    assert outcome(green) == "failed"
+
+
+async def test_a_failure_on_a_newer_commit_reverts_nothing_by_itself(world, green):
+    await green.authorize("merge revert-on-failure")
+    newer = await world.commit()
+    await cancel_ci(world, green.merge_commit, {"test": "cancelled"})
+    await world.fail_ci(newer)
+    assert outcome(green) == "failed" and len(world.pulls) == 1
+
+
+@pytest.mark.parametrize(
+    ("policy", "ending"), [("{}", "unverified"), ("{checks: deploy}", "failed")]
+)
+async def test_a_chained_workflow_is_waited_for(world, green, policy, ending):
+    chained = {"workflow": "Deploy", "event": "workflow_run"}
+    await world.set_policy(f"post_merge: {policy}")
+    await world.pass_ci(world.tip())
+    await world.pass_ci(world.tip(), ["deploy"], **chained)
+    await green.authorize()
+    await world.pass_ci(green.merge_commit)
+    await world.fail_ci(green.merge_commit, "deploy", **chained)
+    assert outcome(green) == ending
+
+
+async def test_a_base_whose_last_run_is_unfinished_does_not_lower_the_bar(world, green):
+    for name in ("build", "deploy"):
+        await world.set_status(world.tip(), name)
+    await world.set_status(await world.commit(), "build", "pending")
+    await green.authorize()
+    await world.set_status(green.merge_commit, "build")
+    await world.advance("11m")
+    assert outcome(green) == "unverified" and "`deploy`" in shown(green)
+
+
+async def test_a_run_for_another_branch_does_not_speak_for_the_base(world, green):
+    await green.authorize()
+    first = await world.start_ci(green.merge_commit)
+    await world.create_branch("feature")
+    other = {"event": "push", "branch": "feature"}
+    second = await world.do(
+        workflows.start, world.repo.model, green.merge_commit, ["test"], **other
+    )
+    await world.do(workflows.finish, second)
+    await world.do(workflows.finish, first, "failure")
+    assert outcome(green) == "failed"
+
+
+@pytest.mark.parametrize("change", ["path filter", "renamed job"])
+async def test_what_need_not_run_again_is_not_expected(world, green, change):
+    await world.pass_ci(world.tip(), ["test (3.11)"])
+    previous = await world.commit()
+    await world.pass_ci(previous, ["test (3.11)"])
+    await world.pass_ci(previous, ["publish"], workflow="Docs")
+    await green.authorize()
+
+    await world.pass_ci(green.merge_commit, ["test (3.12)" if "job" in change else "test (3.11)"])
+    await world.advance("11m")
+    assert outcome(green) == "verified"
+
+
+async def test_a_rename_takes_along_what_the_base_did_to_the_file(world):
+    await world.commit({"a.txt": LINES})
+    pr = await world.open_pr(files={"a.txt": None, "b.txt": LINES})
+    await world.pass_ci(pr.head)
+    world.before("mergePullRequest", lambda: world.commit({"a.txt": LINES + "new\n"}))
+    await pr.authorize("merge squash")
+    await verify(pr)
+    assert outcome(pr) == "verified" and "new" in world.read("b.txt")
 
 
 async def test_revert_opens_one_pull_request_that_needs_its_own_directive(world, green):

@@ -40,14 +40,15 @@ def note_failures(case: Case, sha: str, checks: Sequence[Check]) -> Tally:
         return check.name in required or is_named(case.policy.ci.required, check)
 
     # GitHub passes a required job that was skipped because a job that it needs failed.
-    skipped = {c.suite for c in checks if c.conclusion == "skipped" and is_required(c)}
+    jobs = (check for check in checks if check.suite and not check.superseded)
+    skipped = {job.suite for job in jobs if job.conclusion == "skipped" and is_required(job)}
     counts = tally(
         checks,
         lambda check: (
             not is_named(case.policy.ci.ignore, check)
             or is_required(check)
             or security.is_security(case, check)
-            or (check.state is State.FAILED and bool(check.suite) and check.suite in skipped)
+            or (check.state is not State.PASSED and check.suite in skipped)
         ),
     )
     security.note_findings(case, sha, checks)
@@ -84,11 +85,14 @@ def _unfinished(case: Case, counts: Tally) -> Result | None:
     ci = case.policy.ci
     required = [*(r.name for r in case.snapshot.base.protection.checks), *ci.required]
     missing = _missing(case, counts)
-    quiet = 0 if required and not _skipped_as_draft(case, counts) else ci.quiet_period.seconds
+    is_certain = required and not _skipped_as_draft(case, counts) and not counts.lingering
+    quiet = 0 if is_certain else ci.quiet_period.seconds
     changed = _changed(case, counts)
     silent = counts.empty and not ci.allow_none
     deadline = None
-    if missing or silent:
+    if (missing or silent) and (case.snapshot.draft or case.snapshot.conflicts):
+        pass  # CI may be unable to start until gate 1 holds, so its time has not begun.
+    elif missing or silent:
         deadline = after(max(changed, case.waiting_since), ci.start_timeout.seconds)
         if case.now >= deadline and not counts.pending:
             return _never_reported(case, missing)

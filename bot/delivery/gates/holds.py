@@ -4,10 +4,12 @@ from functools import partial
 
 from bot.delivery import topics
 from bot.delivery.case import Case, Result, Verdict
+from bot.delivery.gates.base_checks import tally_on_base
 from bot.delivery.handoff import Power
 from bot.delivery.hours import next_opening
 from bot.delivery.names import FREEZE_LABEL, Gate
-from bot.delivery.questions import Dependency, Other
+from bot.delivery.questions import CommitAt, Dependency, Other, SpentBy
+from bot.delivery.tally import named
 from bot.delivery.text import code
 
 wait = partial(Result, Gate.MERGE, Verdict.WAIT)
@@ -44,12 +46,26 @@ def _on(case: Case, number: int, other: Other | None) -> Result | None:
         return stop(f"It was to follow #{number}, whose merge could not be verified.")
     if record.is_open if record else other.active:
         return wait(f"Waiting for the merge of #{number} to be verified.", topics=topic)
-    if other.branch == case.snapshot.base.name:
-        return wait(
-            f"#{number} is merged, but this pull request still targets its branch.",
-            next_step="Change the base, then give the command again.",
-        )
-    return None
+    return _targets_spent_branch(number) if other.branch == case.snapshot.base.name else None
+
+
+def _targets_spent_branch(number: int, otherwise: str = "") -> Result:
+    return wait(
+        f"#{number} is merged, but this pull request still targets its branch.",
+        next_step=f"Change the base, then give the command again.{otherwise}",
+    )
+
+
+def spent_base(case: Case) -> Result | None:
+    """A merge into a topic branch that has already landed would reach nobody."""
+    snapshot, command = case.snapshot, case.handoff.command
+    base = snapshot.base
+    lives_on = base.name == snapshot.repository.default_branch or base.protection.checks
+    if lives_on or command.sha or not (number := snapshot.ask(SpentBy(base.name, base.tip))):
+        return None
+    return _targets_spent_branch(
+        number, f" To merge there anyway: `{command.pinned_to(case.head)}`."
+    )
 
 
 def _cycle(case: Case) -> list[int]:
@@ -107,10 +123,12 @@ def broken_base(case: Case) -> Result | None:
     applies = case.policy.merge.hold_when_base_broken and not case.handoff.authorizes(
         Power.PRIORITY
     )
-    if not (applies and base.broken_at):
+    commit = case.snapshot.ask(CommitAt(base.broken_at)) if applies and base.broken_at else None
+    failing = tally_on_base(case, commit.checks).failed if commit else []
+    if not failing:
         return None
     return wait(
-        f"Checks fail on {code(base.name)} at {base.broken_at}, so policy holds merges.",
+        f"{named(failing)} failed on {code(base.name)} at {base.broken_at}. Policy holds merges.",
         next_step="Mend the base. If this is the fix, comment `/deliver merge priority`.",
         topics=(topics.branch(base.name), *map(topics.commit, base.recent)),
     )

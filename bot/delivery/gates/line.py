@@ -36,9 +36,22 @@ def step_aside(case: Case) -> None:
     case.handoff.turn_since = None
 
 
+def note_behind(case: Case) -> None:
+    """GitHub shows "blocked" in place of "behind" while anything else blocks, our own check too."""
+    snapshot, handoff = case.snapshot, case.handoff
+    hidden = handoff.behind or (snapshot.base.protection.strict and _is_outdated(snapshot))
+    is_unknown = snapshot.conflicts is None
+    handoff.behind = snapshot.behind or (hidden and (snapshot.blocked or is_unknown))
+
+
+def _is_outdated(snapshot: Snapshot) -> bool:
+    test = snapshot.test_merge
+    return bool(test and test.parents[0] == snapshot.base.tip and test.tree != snapshot.head.tree)
+
+
 def cannot_catch_up(case: Case) -> Result | None:
     snapshot, handoff = case.snapshot, case.handoff
-    if not snapshot.behind or snapshot.has_queue:
+    if not handoff.behind or snapshot.has_queue:
         return None
     behind = f"The branch is behind {code(snapshot.base.name)}, which wants it up to date."
     if refusal := handoff.refused.get(UpdateBranch.__name__):
@@ -55,14 +68,9 @@ def has_line(case: Case) -> bool:
     snapshot = case.snapshot
     protection = snapshot.base.protection
     may_be_strict = protection.has_classic_checks and may(case.handoff, case.policy, Power.UPDATE)
-    may_be_strict = may_be_strict and not _is_mergeable_though_outdated(snapshot)
-    return not snapshot.has_queue and (protection.strict or snapshot.behind or may_be_strict)
-
-
-def _is_mergeable_though_outdated(snapshot: Snapshot) -> bool:
-    test = snapshot.test_merge
-    outdated = test and test.parents[0] == snapshot.base.tip and test.tree != snapshot.head.tree
-    return bool(outdated) and snapshot.conflicts is False and not snapshot.blocked
+    is_lax = _is_outdated(snapshot) and snapshot.conflicts is False and not snapshot.blocked
+    is_strict = protection.strict or case.handoff.behind or (may_be_strict and not is_lax)
+    return is_strict and not snapshot.has_queue
 
 
 def take_place(case: Case, green: bool) -> Result | None:
@@ -89,7 +97,7 @@ def take_place(case: Case, green: bool) -> Result | None:
 def catch_up(case: Case) -> Result | None:
     """For the first in line: update the branch if it is behind."""
     snapshot = case.snapshot
-    if not snapshot.behind:
+    if not case.handoff.behind:
         return None
     case.handoff.update = Update(case.head, tuple(r.id for r in approvals_on_head(case)))
     summary = f"First in line. Merging {code(snapshot.base.name)} into {case.head}; CI runs again."

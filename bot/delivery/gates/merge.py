@@ -31,14 +31,17 @@ def merge(case: Case, earlier: Sequence[Result]) -> Result:
             action=merge_queue.pass_group(case) if green else None,
         )
     merge_queue.note_removals(case)
+    line.note_behind(case)
     if landed := _already_landed(case):
         return landed
     own = _uncovered(case) or holds.dependencies(case) or holds.stack(case) or _no_method(case)
-    own = own or line.cannot_catch_up(case)
+    own = own or holds.spent_base(case) or line.cannot_catch_up(case)
     if own or not all(result.on_course for result in earlier):
         line.step_aside(case)
         return own or _not_reached()
     shared = holds.freeze(case) or holds.hours(case) or holds.broken_base(case)
+    if shared:
+        _excuse_wait(case)
     if not line.has_line(case):
         line.step_aside(case)
     elif shared:
@@ -49,6 +52,12 @@ def merge(case: Case, earlier: Sequence[Result]) -> Result:
     if shared or not green:
         return shared or _not_reached(case)
     return _paused(case) or terminal.hold(case) or _go(case)
+
+
+def _excuse_wait(case: Case) -> None:
+    """A hold on the whole base must not use up `wait_limit`. Each renewal costs a write."""
+    if case.now >= after(case.waiting_since, case.policy.merge.wait_limit.seconds / 2):
+        case.handoff.head_since = case.now.replace(microsecond=0)
 
 
 def _not_reached(case: Case | None = None) -> Result:

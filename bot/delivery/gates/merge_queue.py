@@ -1,7 +1,6 @@
 """GitHub's merge queue, where the base requires it."""
 
 from bot.delivery.actions import Enqueue, PassGroup
-from bot.delivery.approvals import arrival
 from bot.delivery.case import Case, Result
 from bot.delivery.gates.holds import wait
 from bot.delivery.names import Gate
@@ -11,16 +10,21 @@ from bot.delivery.text import code
 
 def note_removals(case: Case) -> None:
     """Each removal of this head from the queue, other than by us, is a failed pass."""
-    since = max(case.given, arrival(case))
-    for event in case.snapshot.events:
+    if case.handoff.queued_after is None:
+        return
+    for event in reversed(case.snapshot.events):
+        if event.id == case.handoff.queued_after:
+            break
         is_removal = event.kind == "dequeued" and not event.detail.lower().startswith("merged")
-        if is_removal and event.moment > since and not case.is_us(event.actor):
+        if is_removal and not case.is_us(event.actor):
             evidence = f"The merge queue removed {case.head}: {code(event.detail or 'no reason')}"
             case.count_failure(Gate.MERGE, event.id, evidence)
 
 
 def through_queue(case: Case) -> Result:
-    entry = case.snapshot.queue_entry
+    entry, removal = case.snapshot.queue_entry, case.snapshot.latest("dequeued")
+    if case.handoff.queued_after is None:
+        case.handoff.queued_after = removal.id if removal else ""
     queue = f"the merge queue of {code(case.snapshot.base.name)}"
     details = tuple(failure.evidence for failure in case.failures(Gate.MERGE))
     if entry is None:

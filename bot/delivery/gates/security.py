@@ -51,13 +51,23 @@ def _note(case: Case, finding: Finding) -> None:
 def failed_on_head(case: Case, checks: list[Check]) -> Result | None:
     names = [finding.check for finding in case.handoff.findings if finding.sha == case.head]
     names += (check.title for check in checks if _is_finding(case, check))
-    if not names:
+    if not names or _answered_by_dismissal(case, checks, names):
         return None
     failed = named(c for c in checks if c.title in names and c.state is State.FAILED)
     summary = f"The security check {failed or listing(map(code, names))} failed on {case.head}."
     case.count_failure(Gate.CI_GREEN, case.head, summary)
     advice = "Fix the finding and push. A re-run does not clear a security check."
-    return _result(Verdict.FAIL, summary, next_step=advice)
+    return _result(Verdict.FAIL, summary, next_step=advice, topics=(topics.ALERTS,))
+
+
+def _answered_by_dismissal(case: Case, checks: list[Check], names: list[str]) -> bool:
+    """Code scanning's own check only repeats its alerts, and passes once they are dismissed."""
+    own = (c for c in checks if c.app in _CODE_SCANNING_APPS and not c.superseded)
+    if not set(names) <= {check.title for check in own if check.conclusion == "success"}:
+        return False
+    return any(
+        alert.dismissed for alert in case.snapshot.ask(Alerts(case.snapshot.base.name)) or ()
+    )
 
 
 def uncleared(case: Case, passed: list[Check]) -> Result | None:
