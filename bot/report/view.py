@@ -64,7 +64,9 @@ def gates(decision: Decision) -> list[Result]:
     if handoff.merge and handoff.merge.problem:
         gate = Gate.POST_MERGE_VERIFY
         known[gate] = Result(gate, Verdict.FAIL, handoff.merge.problem)
-    known |= {result.gate: result for result in decision.results}
+    # Once it has ended, nothing waits or follows any more.
+    over = () if handoff.is_open or handoff.merge else (Verdict.WAIT, Verdict.NOT_REACHED)
+    known |= {result.gate: result for result in decision.results if result.verdict not in over}
     return [known.get(gate) or _unjudged(handoff, gate) for gate in Gate]
 
 
