@@ -63,6 +63,19 @@ def iterate(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Give parked units three more attempts.")
     ] = False,
+    ship: Annotated[
+        bool, typer.Option("--ship", help="Then hand the branch to `deliver ship`.")
+    ] = False,
+    verify: Annotated[
+        str | None, _option("COMMAND", "With --ship: must exit 0 before the branch is pushed.")
+    ] = None,
+    base: Annotated[str | None, _option("BRANCH", "With --ship: the pull request's base.")] = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="With --ship: authorize the merge.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="With --ship: confirm without being asked.")
+    ] = False,
     slug: Slug = None,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -76,6 +89,7 @@ def iterate(
 
     from bot.cli import iterate_options as read
     from bot.cli.iterate_view import refusals, run_and_show
+    from bot.iterate.errors import IterateError
     from bot.iterate.items import read_items
     from bot.iterate.settings import Settings
 
@@ -100,9 +114,20 @@ def iterate(
             max_cost=read.dollars(max_cost),
             retry_failed=retry_failed,
         )
+        if ship:
+            from bot.cli.shipping.after_iterate import plan, ship_result
+
+            branch = f"deliver/{settings.name}"
+            options = plan(branch, verify=verify, merge=merge, base=base, yes=yes)
+        elif merge or yes or verify is not None or base is not None:
+            raise IterateError("--verify, --base, --merge and --yes need --ship")
         result = run_and_show(settings, on_stderr=as_json)
+    shipped = ship_result(result, options, on_stderr=as_json) if ship else None
+    if shipped:
+        result.exit_code = shipped.exit_code or result.exit_code
     if as_json:
-        typer.echo(msgspec.json.encode(result))
+        more = {"ship": shipped} if ship else {}
+        typer.echo(msgspec.json.encode(msgspec.structs.asdict(result) | more))
     raise typer.Exit(result.exit_code)
 
 

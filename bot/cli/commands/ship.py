@@ -47,9 +47,15 @@ Json = Annotated[bool, _switch("End with one JSON object on stdout.", "--json")]
 
 
 def _run(work: "Work", as_json: bool) -> None:
-    from bot.cli.shipping.running import run
+    import msgspec
 
-    raise typer.Exit(run(work, as_json=as_json))
+    from bot.cli.shipping.running import run
+    from bot.cli.shipping.screen import Screen
+
+    report = run(work, Screen(on_stderr=as_json))
+    if as_json:
+        typer.echo(msgspec.json.encode(report))
+    raise typer.Exit(report.exit_code)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 
@@ -18,6 +18,11 @@ _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 def setting(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    """For other programs. A verify command may run an agent's or a colleague's code."""
+    return {k: v for k, v in env.items() if k not in (*_USUAL, *_ENTERPRISE, "HANDOFF_KEYS")}
 
 
 def urls_for(place: Place) -> Urls:
@@ -55,7 +60,7 @@ def token_for(urls: Urls) -> str:
 
 def _gh_login(host: str) -> str:
     # Given these variables, gh would answer with them for whichever host is asked.
-    env = {k: v for k, v in os.environ.items() if k not in (*_USUAL, *_ENTERPRISE)}
+    env = without_secrets(os.environ)
     with suppress(OSError, subprocess.SubprocessError):
         return subprocess.run(
             ["gh", "auth", "token", "--hostname", host],

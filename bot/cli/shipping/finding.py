@@ -50,7 +50,7 @@ async def find(checkout: Checkout, number: int | None) -> Found:
     if (found := in_tree(checkout)) and number in (None, number_of(found.handoff)):
         return found
     if found:
-        raise occupied(found.handoff)
+        raise _occupied(found.handoff)
     try:
         found = await _in_description(checkout, number, anywhere=False)
     except (GitHubError, Ending):
@@ -66,7 +66,16 @@ async def find(checkout: Checkout, number: int | None) -> Found:
     return found
 
 
-def occupied(handoff: Handoff) -> Ending:
+def open_for(checkout: Checkout, branch: str) -> list[Found]:
+    """The files that a new directive replaces. Left open, one could be resumed after it ends."""
+    here = in_tree(checkout)
+    if here and here.handoff.branch != branch:
+        raise _occupied(here.handoff)
+    every = filter(None, (here, *in_host_folder(checkout)))
+    return [found for found in every if found.handoff.branch == branch]
+
+
+def _occupied(handoff: Handoff) -> Ending:
     reason = f"This working tree has an open delivery of {code(handoff.branch)}."
     return Ending("refused", reason, "`deliver resume` goes on with it; `deliver cancel` ends it.")
 

@@ -10,8 +10,9 @@ from typing import Any
 import psutil
 
 from bot.cli.shipping import watchers
+from bot.cli.shipping.access import without_secrets
 from bot.cli.shipping.checkout import Checkout
-from bot.cli.shipping.screen import Screen
+from bot.cli.shipping.screen import Screen, can_ask
 from bot.cli.shipping.shelves import TreeShelf
 from bot.cli.shipping.stores import Store
 from bot.delivery.adoption import repository_of
@@ -59,7 +60,11 @@ class Publisher:
         command, listed = self._local.verify, self._handoff.watchers
         self._screen.say(f"Verifying {tip} with {code(command, 2000)}")
         with self._checkout.tree_at(self._handoff.branch, tip) as tree:
-            options = {"cwd": tree, "env": self._checkout.env, "stdout": sys.stderr}
+            options = {
+                "cwd": tree,
+                "env": without_secrets(self._checkout.env),
+                "stdout": sys.stderr,
+            }
             async with _started(["/bin/sh", "-c", command], **options) as process:
                 # It outlives a kill of this process, and must then not be started again.
                 self._handoff.watchers = [watchers.name_of("verify", process.pid), *listed]
@@ -97,7 +102,7 @@ class Publisher:
             )
         self._screen.say(f"Pushing {sha} to {code(f'{remote}/{branch}')}")
         # The user's own hooks and credentials apply, but git must not ask where nobody can answer.
-        asking = {} if sys.stdin and sys.stdin.isatty() else {"GIT_TERMINAL_PROMPT": "0"}
+        asking = {} if can_ask() else {"GIT_TERMINAL_PROMPT": "0"}
         async with _started(
             [
                 "git",

@@ -10,7 +10,7 @@ from bot.cli.shipping.screen import Screen
 from bot.delivery.text import code
 from bot.github.errors import GitHubError, Refused, Unavailable
 from bot.iterate.errors import IterateError
-from bot.report.terminal import Ending
+from bot.report.terminal import Ending, Report
 
 Work = Callable[[Screen], Awaitable[Ending]]
 
@@ -18,14 +18,11 @@ Work = Callable[[Screen], Awaitable[Ending]]
 USER_PAUSE = "user-pause"
 
 
-def run(work: Work, *, as_json: bool) -> int:
+def run(work: Work, screen: Screen) -> Report:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    screen = Screen(as_json=as_json)
-    ending = asyncio.run(_to_the_end(work, screen))
-    screen.end(ending)
-    return ending.exit_code
+    return screen.end(asyncio.run(_to_the_end(work, screen)))
 
 
 async def _to_the_end(work: Work, screen: Screen) -> Ending:

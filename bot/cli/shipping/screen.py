@@ -4,7 +4,6 @@ import signal
 import sys
 from contextlib import suppress
 
-import msgspec
 import typer
 from markdown_it import MarkdownIt
 from rich.console import Console, Group, RenderableType
@@ -18,7 +17,7 @@ from bot.cli.shipping.stores import Store
 from bot.delivery.case import Decision, Result, Verdict
 from bot.iterate.text import printable
 from bot.report import terminal, view
-from bot.report.terminal import Ending, GateLine
+from bot.report.terminal import Ending, GateLine, Report
 
 _markdown = MarkdownIt("zero").enable(["backticks", "link"])
 _COLOURS = {Verdict.PASS: "green", Verdict.WAIT: "yellow", Verdict.FAIL: "red"}
@@ -26,18 +25,18 @@ _COLOURS = {Verdict.PASS: "green", Verdict.WAIT: "yellow", Verdict.FAIL: "red"}
 Row = tuple[Text, Text]
 
 
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
 class Screen:
-    """It remembers what it last showed, which becomes the report when the command ends.
+    """It remembers what it last showed, which becomes the report when the command ends."""
 
-    With `as_json`, stdout gets only that report, and all the rest goes to stderr.
-    """
-
-    def __init__(self, *, as_json: bool) -> None:
+    def __init__(self, *, on_stderr: bool) -> None:
         self.store: Store | None = None
         self.decision: Decision | None = None
         self.url: str | None = None
-        self._as_json = as_json
-        self._console = Console(stderr=as_json, highlight=False)
+        self._console = Console(stderr=on_stderr, highlight=False)
         self._live: Live | None = None
         self._said = ""
 
@@ -51,7 +50,7 @@ class Screen:
         self._print(Text())
         if yes:
             return
-        if not (sys.stdin and sys.stdin.isatty()):
+        if not can_ask():
             raise Ending("refused", "There is no terminal to confirm this on.", "Pass `--yes`.")
         usual = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
@@ -93,7 +92,7 @@ class Screen:
         if self.store:
             self.decision = Decision(self.store.handoff, (result,))
 
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: Ending) -> Report:
         self.rest()
         decision, store = self.decision, self.store
         if store:
@@ -111,9 +110,7 @@ class Screen:
             self._print(Text("Next: ", "bold") + self._text(report.next_step))
         if report.url:
             self._print(Text(printable(report.url), "dim"))
-        if self._as_json:
-            sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
-            sys.stdout.flush()
+        return report
 
     def _gates(self, gates: list[GateLine], *, details: bool) -> RenderableType:
         rows: list[Row] = []

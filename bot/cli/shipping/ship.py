@@ -51,7 +51,7 @@ async def ship(screen: Screen, *, options: Options) -> Ending:
     checkout = Checkout(Path.cwd())
     with watchers.only_driver(checkout):
         change = _change(checkout, options)
-        earlier = _earlier(checkout, change)
+        earlier = finding.open_for(checkout, change.branch)
         async with connect(change.origin) as github:
             handoff, snapshot = await _plan(checkout, github, change, options, screen)
             if snapshot:
@@ -85,15 +85,6 @@ def _change(checkout: Checkout, options: Options) -> Change:
     if problem := checkout.uncleanness(branch):
         raise Ending("refused", problem, "Commit, stash or ignore those files.")
     return Change(branch, head, checkout.remotes[checkout.push_remote(branch, options.remote)])
-
-
-def _earlier(checkout: Checkout, change: Change) -> list[Found]:
-    """Open records of this branch. Left open, one could be resumed after the new one ends."""
-    in_tree = finding.in_tree(checkout)
-    if in_tree and in_tree.handoff.branch != change.branch:
-        raise finding.occupied(in_tree.handoff)
-    every = filter(None, (in_tree, *finding.in_host_folder(checkout)))
-    return [found for found in every if found.handoff.branch == change.branch]
 
 
 async def _plan(
