@@ -21,7 +21,8 @@ def arrival(case: Case) -> Moment:
 
 
 def is_on_head(case: Case, review: Review) -> bool:
-    return review.sha == case.head and review.moment >= arrival(case)
+    named = {review.sha, case.handoff.approved.get(review.id, review.sha)}
+    return named == {case.head} and review.moment >= arrival(case)
 
 
 def is_carried(case: Case, review: Review) -> bool:

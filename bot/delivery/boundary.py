@@ -106,6 +106,7 @@ def start(
     if previous:
         handoff.revision = previous.revision
         handoff.answered = list(previous.answered)
+        handoff.approved = dict(previous.approved)
         handoff.findings = list(previous.findings)
         handoff.watchers = list(previous.watchers)
         if previous.agents and previous.agents.run:

@@ -154,6 +154,8 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
     # The head: when we first saw it, and the earliest that it can have arrived.
     head_since: datetime | None = None
     head_arrived: datetime | None = None
+    # The commit that each standing approval named when we first saw it.
+    approved: dict[str, str] = field(default_factory=dict)
     earlier_heads: list[str] = field(default_factory=list)
     update: Update | None = None
     carried: Carried | None = None

@@ -20,9 +20,10 @@ def follow_head(case: Case) -> None:
         arrived = max(arrived, head.noticed)
     if handoff.head_sha != head.sha:
         _leave_head(case)
-        arrived = max(arrived, handoff.updated_at)
     handoff.head_since = handoff.head_since or now
     handoff.head_arrived = handoff.head_arrived or min(arrived, now)
+    approvals = (review for review in case.snapshot.reviews if review.approves and review.by_writer)
+    handoff.approved = {r.id: handoff.approved.get(r.id, r.sha) for r in approvals}
 
 
 def _leave_head(case: Case) -> None:

@@ -14,7 +14,7 @@ _TRAILER = "Deliver-Unit"
 
 class Branch:
     def __init__(self, repo: Repo, settings: Settings, ledger: Ledger, trees: Path) -> None:
-        self.name = f"deliver/{settings.name}"
+        self.name = settings.branch
         self._ref = f"refs/heads/{self.name}"
         self._repo = repo
         self._settings = settings

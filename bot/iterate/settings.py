@@ -63,6 +63,10 @@ class Settings:
         return _slug_for(self.goal) if self.slug is None else self.slug.strip().lower()
 
     @property
+    def branch(self) -> str:
+        return f"deliver/{self.name}"
+
+    @property
     def bar(self) -> str:
         """A fingerprint of the bar; empty when none is stated."""
         return fingerprint(self.check, self.rubric) if self.check or self.rubric else ""

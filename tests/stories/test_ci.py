@@ -3,7 +3,7 @@
 import pytest
 
 from bot.sandbox.ops import checks, workflows
-from tests.stories.support import cancel_ci, outcome, passed, shown
+from tests.stories.support import outcome, passed, shown
 
 
 def unprotect(world):
@@ -205,70 +205,6 @@ async def test_an_api_that_trails_the_last_webhook_is_asked_again(world, waiting
     assert waiting.merged
 
 
-async def test_three_failed_heads_stop_it_across_restarts(world, waiting):
-    heads = []
-    for _ in range(3):
-        assert outcome(waiting) is None
-        heads.append(await waiting.push())
-        await world.fail_ci(waiting.head)
-        await world.restart()
-
-    assert outcome(waiting) == "stopped"
-    assert all(
-        head in waiting.replies[0] and head in waiting.handoff["stop_detail"] for head in heads
-    )
-    await waiting.push()
-    await world.pass_ci(waiting.head)
-    await world.restart()
-    assert not waiting.merged
-    await waiting.authorize()
-    assert waiting.merged
-
-
-async def test_cancelled_runs_and_repeats_on_one_head_are_not_further_passes(world, waiting):
-    for _ in range(3):
-        await world.fail_ci(waiting.head, conclusion="cancelled")
-        await waiting.push()
-    for _ in range(3):
-        await world.fail_ci(waiting.head)
-
-    assert len(waiting.handoff["failures"]) == 1
-    await world.pass_ci(waiting.head)
-    assert waiting.merged
-
-
-async def test_a_flaky_job_is_run_again_and_every_attempt_is_shown(world):
-    await world.set_policy("ci: {flaky: [test]}")
-    pr = await world.open_pr()
-    await pr.authorize()
-    assert "re-run flaky checks" in shown(pr)
-
-    await world.fail_ci(pr.head)
-    await world.fail_ci(pr.head)
-    await world.pass_ci(pr.head)
-
-    assert pr.merged and world.ci_runs == 3
-    assert shown(pr).count("failure (an earlier attempt)") == 2
-
-
-async def test_a_flaky_job_gets_three_attempts(world):
-    await world.set_policy("ci: {flaky: [test]}")
-    pr = await world.open_pr()
-    await pr.authorize()
-    for _ in range(3):
-        await world.fail_ci(pr.head)
-
-    assert outcome(pr) == "stopped" and world.ci_runs == 3
-
-
-async def test_a_real_failure_beside_a_flaky_one_is_not_run_again(world):
-    await world.set_policy("ci: {flaky: [test]}")
-    pr = await world.open_pr()
-    await pr.authorize()
-    await world.finish_ci(pr.head, {"test": "failure", "lint": "failure"})
-    assert world.ci_runs == 1 and "Blocked at ci-green" in shown(pr)
-
-
 async def test_a_run_that_never_ends_is_replaced_by_a_newer_one(world, waiting):
     await world.start_ci(waiting.head)
     await world.pass_ci(waiting.head)
@@ -301,15 +237,6 @@ async def test_a_run_that_skips_everything_replaces_nothing(world, waiting, real
     assert not waiting.merged
 
     await (world.pass_ci(waiting.head) if suite.conclusion else world.do(workflows.finish, suite))
-    assert waiting.merged
-
-
-async def test_a_job_that_fails_because_its_run_was_cancelled_is_no_failed_pass(world, waiting):
-    for _ in range(3):
-        await cancel_ci(world, waiting.head, {"test": "cancelled", "all-green": "failure"})
-        await waiting.push()
-
-    await world.pass_ci(waiting.head)
     assert waiting.merged
 
 

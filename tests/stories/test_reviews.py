@@ -108,3 +108,17 @@ async def test_three_rounds_of_requested_changes_stop_it(waiting):
         await waiting.request_changes(by="mei")
 
     assert "`review-satisfied` failed 3 passes" in waiting.replies[0]
+
+
+async def test_an_approval_given_while_we_write_about_the_old_head_counts(world, waiting):
+    world.protect(checks=["test"], approvals=1)
+
+    async def meanwhile():
+        await waiting.push()
+        await waiting.approve()
+        world.clock.advance(5)
+
+    world.after("Snapshot", meanwhile)
+    await world.fail_ci(waiting.head)
+    await world.pass_ci(waiting.head)
+    assert waiting.merged

@@ -117,7 +117,7 @@ def iterate(
         if ship:
             from bot.cli.shipping.after_iterate import plan, ship_result
 
-            branch = f"deliver/{settings.name}"
+            branch = settings.branch
             options = plan(branch, verify=verify, merge=merge, base=base, yes=yes)
         elif merge or yes or verify is not None or base is not None:
             raise IterateError("--verify, --base, --merge and --yes need --ship")

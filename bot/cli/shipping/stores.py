@@ -34,8 +34,6 @@ class Store:
         self.now: Callable[[], datetime] = lambda: datetime.now(UTC)
         self._kept: Handoff | None = None
         self._given_up = False
-        # Approvals count from when the old head was last seen, not from our own bookkeeping.
-        self._head_seen = self._looked = handoff.updated_at
         self._others = [s for s in canonical_steps(handoff.pending_steps) if not is_ours(s)]
 
     def attach(self, evidence: Evidence, snapshot: Snapshot) -> None:
@@ -45,9 +43,7 @@ class Store:
         self, snapshot: Snapshot, policy: InForce, now: datetime, draft: Handoff | None
     ) -> Handoff:
         self.give_way(snapshot)
-        self._looked = now.replace(microsecond=0)
         handoff = (draft or self.handoff).copy()
-        handoff.updated_at = self._head_seen
         handoff.completed_steps = [s for s in handoff.completed_steps if is_ours(s.gate)]
         if handoff.is_open:
             handoff.stop_reason, handoff.stop_detail = "session-end", None
@@ -88,7 +84,6 @@ class Store:
         self._keep_other_steps(handoff, before)
         stop_at_boundary(decision, self._others)
         self.handoff = handoff
-        self._head_seen = self._looked
         await self.keep()
 
     def _keep_other_steps(self, handoff: Handoff, before: Handoff) -> None:

@@ -27,7 +27,7 @@ def merge(case: Case, earlier: Sequence[Result]) -> Result:
         return Result(
             Gate.MERGE,
             Verdict.OUT_OF_SCOPE,
-            "The directive does not authorize a merge.",
+            "No directive authorizes a merge.",
             action=merge_queue.pass_group(case) if green else None,
         )
     merge_queue.note_removals(case)
