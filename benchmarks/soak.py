@@ -59,6 +59,8 @@ class Soak:
                 await self._kill_until(people)
                 # Time for whatever was to be doubled by a job that is still to be taken over.
                 await asyncio.sleep(SWEEP_SECONDS)
+        await self.bench.stop()
+        await asyncio.sleep(1)  # for calls that are still on their way
 
     def _repository(self, number: int) -> Repository:
         name = f"team-{number % INSTALLATIONS}/repo-{number}"

@@ -9,7 +9,7 @@ from tests.reliability.traces import FORGED, record
 # Each of these may also land between the bot's read and its write.
 RACING = (
     *("push", "force_push", "fail_ci", "rerun_ci", "request_changes", "cancel", "withdraw"),
-    *("retarget", "toggle_open", "push_to_base", "merge_by_hand"),
+    *("retarget", "toggle_open", "push_to_base", "merge_by_hand", "push_and_approve"),
 )
 REVIEWS = ("approve", "approve_unseen", "approve_as_mei", "approve_as_reader", "dismiss")
 CHECKS = ("pass_ci", "fail_ci", "rerun_ci", "start_status", "pass_status", "fail_status")
@@ -44,6 +44,9 @@ class Deeds:
 
     async def cancel(self):
         await self.command("cancel", "author")
+
+    async def command_again(self):
+        await self.command("merge update", "maintainer")
 
     async def start_afresh(self):
         await self.command("merge update {head}", "admin")
@@ -89,6 +92,12 @@ class Deeds:
 
     async def force_push(self):
         await self.pr.push(force=True)
+
+    async def push_and_approve(self):
+        """Seconds apart. In a race, GitHub's answer to the bot takes that long."""
+        for deed in ("push", "approve"):
+            await self.do(deed)
+            self.world.clock.advance(2)
 
     async def rewind(self):
         first = self.dossier.heads[0].sha

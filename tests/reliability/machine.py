@@ -20,6 +20,7 @@ OTHER_WORDS = ("cancel", "revert", "status", "merge {first}", "soon")
 PEOPLE = ("maintainer", "mei", "author", "reader")
 PULLS = st.integers(0, 6)
 SIZES = st.integers(1, 5)
+CAUSES = one_of(["mend", "mend", "command_again", "fail_ci"])
 OPENINGS = st.tuples(one_of([False, False, True]), one_of(DIRECTIVES))
 
 SETTINGS = settings(
@@ -92,9 +93,9 @@ class Deliveries(RuleBasedStateMachine):
         self._play("trouble", name, size)
         self._play("rush")
 
-    @rule(pull=PULLS, deed=one_of(deeds.RACING), moment=one_of(list(MOMENTS)))
-    def race(self, pull, deed, moment):
-        self._play("race", pull, deed, moment)
+    @rule(pull=PULLS, deed=one_of(deeds.RACING), moment=one_of(list(MOMENTS)), cause=CAUSES)
+    def race(self, pull, deed, moment, cause):
+        self._play("race", pull, deed, moment, cause)
 
     @rule(name=one_of(troubles.SERVER + troubles.WEBHOOKS), size=SIZES)
     def disturb_server(self, name, size):

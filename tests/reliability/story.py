@@ -104,8 +104,8 @@ class Story:
     async def act(self, index, deed):
         await self._at_once(self._pull(index).do(deed))
 
-    async def race(self, index, deed, moment):
-        """Make a pull request ready, and have `deed` get in the way of what the bot then does."""
+    async def race(self, index, deed, moment, cause):
+        """Do `cause`, and have `deed` get in the way of what the bot then does."""
         pull, (side, match) = self._pull(index), MOMENTS[moment]
 
         def is_chosen(call):
@@ -118,7 +118,7 @@ class Story:
             await pull.do(deed)
 
         self._races.append(getattr(self.world, side)(is_chosen, interfere))
-        await self._at_once(pull.do("mend"))
+        await self._at_once(pull.do(cause))
 
     async def rush(self):
         """Everything turns green at once."""
