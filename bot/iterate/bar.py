@@ -102,7 +102,8 @@ class Bar:
                 passed, words = found
                 reason = f"the measurer said: {words or 'FAIL'}"
                 return Verdict(passed, reason, reply.output.text[-_EXCERPT:])
-        return Verdict(False, f"the measurer {reply.ending.cut or 'gave no verdict'}", ran=False)
+        why = reply.ending.cut or "gave no verdict: no line starts with VERDICT: PASS or FAIL"
+        return Verdict(False, f"the measurer {why}", ran=False)
 
     def _prove(self) -> None:
         self._context.ledger.run.piloted = True

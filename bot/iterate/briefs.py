@@ -14,6 +14,9 @@ from bot.iterate.text import one_line
 from bot.iterate.workspace import Workspace
 
 _DIGEST_UNITS = 200
+# The prompts may be edited, so what the orchestrator must be able to read is also said here.
+_VERDICT_FORM = "End with a line that starts with `VERDICT: PASS` or `VERDICT: FAIL`."
+_PLAN_FORM = 'End with one JSON object: {"mode": MODE, "units": [{"item": TEXT}, ...]}'
 
 
 class Briefs:
@@ -47,6 +50,7 @@ class Briefs:
             lines.append("Nothing has been changed yet. Judge the checkout as it stands.")
         elif patch.exists():
             reads.append(patch)
+        lines.append(_VERDICT_FORM)
         size: Size = "large" if unit.size == "large" else "medium"
         return Call("measurer", unit.id, unit.item, size, _prompt(reads, lines), reads)
 
@@ -66,6 +70,7 @@ class Briefs:
             )
         if complaint:
             lines.append(f"Your last reply could not be used: {complaint}")
+        lines.append(_PLAN_FORM)
         reads = self._reads("planner", self._workspace.unit_file(name))
         if not run.plans:
             reads.insert(0, self._workspace.prompt("initialiser"))

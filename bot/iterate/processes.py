@@ -28,6 +28,7 @@ _LAUNCH_FAILURE = re.compile(
     r"|error: (unrecognized argument|unexpected argument|unrecognized subcommand)",
     re.IGNORECASE,
 )
+_SHELL_PLACE = re.compile(r"^\S*sh: (line )?[0-9]+: ")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Ending:
         if not self.code:
             return False
         complaints = list(filter(_LAUNCH_FAILURE.search, self.tail(2000).splitlines()[-8:]))
-        if any(mentions(line, item) for line in complaints):
+        if any(mentions(_SHELL_PLACE.sub("", line), item) for line in complaints):
             return False
         return self.code in (126, 127) or bool(complaints)
 

@@ -1,6 +1,7 @@
 """Picks up after a run that was stopped or killed, and makes the digest agree with git."""
 
 import tempfile
+from collections.abc import Container
 from pathlib import Path
 
 import msgspec
@@ -30,7 +31,8 @@ def salvage(context: Context) -> None:
     context.trees.remove_all()
 
 
-def reconcile(context: Context) -> None:
+def reconcile(context: Context, wanted: Container[str] | None) -> None:
+    """`wanted` is the list, if there is one: what has left it is not built again."""
     ledger, accepted = context.ledger, context.branch.accepted()
     lost = 0
     for unit in ledger.units.values():
@@ -40,6 +42,11 @@ def reconcile(context: Context) -> None:
             if (unit.state, unit.commit) != ("done", commits[-1]):
                 unit.commit = commits[-1]
                 ledger.move(unit, "done", f"done, commit {unit.commit[:8]}", quietly=True)
+        elif wanted is not None and unit.item not in wanted:
+            if unit.state != "dropped":
+                ledger.move(unit, "dropped", "no longer on the list", quietly=True)
+        elif unit.state == "dropped" and wanted is not None:
+            ledger.move(unit, "pending", "back on the list", quietly=True)
         elif unit.state == "done":
             lost += 1
             ledger.move(unit, "pending", "its commit is not on the branch", quietly=True)

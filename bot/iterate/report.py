@@ -22,6 +22,7 @@ class UnitResult(msgspec.Struct):
     detail: str
     failures: int
     commit: str | None
+    broken: bool  # its work is on the branch, and no longer passes the bar
 
 
 class Result(msgspec.Struct):
@@ -82,6 +83,7 @@ def result(context: Context) -> Result:
             unit.status,
             unit.failures,
             unit.commit if unit.state == "done" else None,
+            _is_broken(unit),
         )
         for unit in _reported(context)
     ]
@@ -110,11 +112,15 @@ def _reported(context: Context) -> list[Unit]:
     return context.ledger.having("pending", "built", "done", "failed")
 
 
+def _is_broken(unit: Unit) -> bool:
+    return unit.state != "done" and unit.landed > 0
+
+
 def _status(unit: Unit) -> Status:
     """Work that is on the branch and no longer holds has failed, even with attempts left."""
     if unit.state == "done":
         return "done"
-    return "failed" if unit.state == "failed" or unit.landed else "pending"
+    return "failed" if unit.state == "failed" or _is_broken(unit) else "pending"
 
 
 def _exit_code(context: Context, statuses: set[Status]) -> int:
@@ -128,7 +134,9 @@ def _exit_code(context: Context, statuses: set[Status]) -> int:
 
 
 def _caveats(context: Context) -> list[str]:
+    broken = [unit.id for unit in _reported(context) if _is_broken(unit)]
     caveats = {
+        f"The tip of the branch fails the bar for {one_line(', '.join(broken))}.": bool(broken),
         "Nothing was measured: no --check or --rubric was given.": not context.settings.bar,
         "The bar also passed on the untouched tree, so it only guards against regressions.": (
             context.ledger.run.lenient

@@ -46,8 +46,9 @@ def iterate(settings: Settings, watcher: Watcher | None = None) -> report.Result
     with _opened(settings, watcher) as context:
         ledger = context.ledger
         recovery.salvage(context)
-        _take_list(context)
-        recovery.reconcile(context)
+        if settings.retry_failed:
+            _unpark(ledger)
+        recovery.reconcile(context, _take_list(context))
         _announce(context, watcher)
         watcher.started(lambda: report.progress(context))
         try:
@@ -137,27 +138,24 @@ def _agree_terms(ledger: Ledger, settings: Settings) -> None:
     run.stopped = None
 
 
-def _take_list(context: Context) -> None:
-    """The list may have been edited since the last run: it decides what is still wanted."""
-    ledger, items = context.ledger, context.settings.items
-    if context.settings.retry_failed:
-        for unit in ledger.having("failed"):
-            unit.failures = 0
-            ledger.move(unit, "pending", "to be tried again", quietly=True)
-    if items is None:
-        return
+def _unpark(ledger: Ledger) -> None:
+    for unit in ledger.having("failed"):
+        unit.failures = 0
+        ledger.move(unit, "pending", "to be tried again", quietly=True)
+
+
+def _take_list(context: Context) -> set[str] | None:
+    """Add the list's new items, and return all of them: it may have been edited between runs."""
+    if (items := context.settings.items) is None:
+        return None
     # A full path would send the agent out of its worktree and into the user's own files.
     wanted = dict.fromkeys(item.replace(f"{context.repo.top}/", "") for item in items)
-    known = {unit.item: unit for unit in ledger.units.values()}
-    for unit in known.values():
-        if unit.item not in wanted and unit.state not in ("done", "dropped"):
-            ledger.move(unit, "dropped", "no longer on the list", quietly=True)
-        elif unit.item in wanted and unit.state == "dropped":
-            ledger.move(unit, "pending", "back on the list", quietly=True)
+    known = {unit.item for unit in context.ledger.units.values()}
     tracked = set(context.repo.paths("ls-tree", context.branch.tip))
     for item in wanted:
         if item not in known:
             context.add_unit(item, files_named(item, tracked), "small", [])
+    return set(wanted)
 
 
 def _announce(context: Context, watcher: Watcher) -> None:

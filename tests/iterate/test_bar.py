@@ -114,9 +114,9 @@ def test_a_slow_check_is_repeated_at_the_tip_only_if_it_reads_the_unit(world, mo
 
 
 def test_a_closing_pass_that_is_cut_short_is_not_called_success(world):
-    check = f"{PRELUDE}\n[ $DELIVER_ITEM = a -a -e b ] && sleep 60; true"
+    check = f"{PRELUDE}\n[ $DELIVER_ITEM = a -a -e b ] && elapse 800 && sleep 60; true"
 
-    run = world.iterate(["a", "b"], WRITE, "--for", "2s", grace="0.2s", check=check, jobs=1)
+    run = world.iterate(["a", "b"], WRITE, "--for", "10m", grace="2m", check=check, jobs=1)
 
     assert (run.code, run["rechecked"]) == (1, False)
     assert "before all were checked again" in run.said

@@ -8,13 +8,13 @@ MANY = [f"n{number}" for number in range(200)]
 
 
 def test_an_open_ended_goal_uses_its_time_and_alike_successes_are_no_stall(world):
-    agent = roles(builder="echo more >> README; echo ALL DONE", planner=plan("add a line"))
+    agent = roles(builder="elapse 500; echo more >> README; echo ALL DONE", planner=plan("a line"))
 
-    run = world.iterate(None, agent, "--for", "3 seconds", mode="Open Ended")
+    run = world.iterate(None, agent, "--for", "20 minutes", mode="Open Ended", grace="10m")
 
     assert (run.code, run["stop_reason"]) == (0, "deadline")
-    assert run["seconds"] >= 3
-    assert world.show("README").count("more") == len(world.commits()) > 1
+    assert run["seconds"] >= 1200
+    assert world.show("README").count("more") == len(world.commits()) == 3
     assert "new angle" not in run.said
 
 
@@ -24,9 +24,9 @@ def test_a_stalled_run_asks_for_a_new_angle_and_repeats_nothing(world):
             cat "$DELIVER_WORKSPACE/units/$DELIVER_UNIT.md" > "$OUT/digest"
             {plan("idle", "b", angle="docs")}
         else {plan("idle", "a", mode="open-ended", angle="tests")}; fi"""
-    agent = roles(builder=f"[ $DELIVER_ITEM = idle ] || {WRITE}", planner=planner)
+    builder = f"[ $DELIVER_ITEM = b ] && elapse 1200; [ $DELIVER_ITEM = idle ] || {WRITE}"
 
-    run = world.iterate(None, agent, "--for", "4s")
+    run = world.iterate(None, roles(builder=builder, planner=planner), "--for", "20m")
 
     assert run["stop_reason"] == "deadline"
     assert run.statuses == {"idle": "failed", "a": "done", "b": "done"}
@@ -73,30 +73,30 @@ def test_an_agent_that_only_echoes_the_prompts_has_planned_nothing(world):
 
 @pytest.mark.parametrize(
     ("items", "duration", "reason", "code"),
-    [(["a"], "1h", "list-exhausted", 0), (MANY, "1s", "deadline", 1)],
+    [(["a"], "1h", "list-exhausted", 0), (MANY, "5m", "deadline", 1)],
 )
 def test_a_list_with_open_depth_ends_at_whichever_comes_first(world, items, duration, reason, code):
-    agent = f'cat > "$OUT/prompt"; sleep 0.1; {WRITE}'
+    agent = f'cat > "$OUT/prompt"; first call && elapse 300; {WRITE}'
 
-    run = world.iterate(items, agent, "--for", duration, mode="open-ended")
+    run = world.iterate(items, agent, "--for", duration, mode="open-ended", grace="5m")
 
     assert (run["stop_reason"], run.code) == (reason, code)
     assert "The depth is open" in world.seen("prompt")
 
 
 def test_work_in_flight_at_the_deadline_finishes_and_nothing_new_starts(world):
-    run = world.iterate(["a", "b"], f"sleep 1.2; {WRITE}", "--for", "1s", jobs=1)
+    run = world.iterate(["a", "b"], f"elapse 1201; {WRITE}", "--for", "20m", jobs=1)
 
     assert (run.code, run["stop_reason"]) == (1, "deadline")
     assert run.statuses == {"a": "done", "b": "pending"}
 
-    again = world.iterate(["a", "b"], WRITE, "--for", "1s", jobs=1)
+    again = world.iterate(["a", "b"], WRITE, "--for", "20m", jobs=1)
 
     assert again.statuses == {"a": "done", "b": "done"}
 
 
 def test_the_grace_is_bounded_and_what_it_cuts_short_is_kept(world):
-    run = world.iterate(["a"], f"{WRITE}; sleep 60", "--for", "1s", grace="0.2s")
+    run = world.iterate(["a"], f"{WRITE}; elapse 1321; sleep 60", "--for", "20m")
 
     assert (run["stop_reason"], run.statuses) == ("deadline", {"a": "pending"})
     assert run.unit("a")["failures"] == 0
@@ -104,7 +104,7 @@ def test_the_grace_is_bounded_and_what_it_cuts_short_is_kept(world):
 
 
 def test_a_unit_that_cannot_fit_the_time_left_is_not_started(world):
-    run = world.iterate(["a", "b"], f"sleep 2; {WRITE}", "--for", "4s", grace="0", jobs=1)
+    run = world.iterate(["a", "b"], f"elapse 700; {WRITE}", "--for", "20m", grace="0", jobs=1)
 
     assert (run["stop_reason"], world.calls()) == ("no-unit-fits", ["a"])
 
@@ -136,3 +136,20 @@ def test_the_spending_cap_stops_the_run_and_is_counted_across_resumes(world):
 def test_a_cap_that_cannot_be_kept_is_said_so(world):
     assert "does not count" in world.iterate(["a"], max_cost=1).said
     assert "reports no cost" in world.iterate(["a"], None, "--agent", "codex", max_cost=1).said
+
+
+def test_a_plan_may_start_with_a_key_of_the_planners_own(world):
+    run = world.iterate(None, roles(planner=plan("a", reasoning="It is small.", mode="finite")))
+
+    assert run.statuses == {"a": "done"}
+
+
+def test_stdin_alone_says_how_to_answer_and_echoing_it_is_no_answer(world):
+    planner = f"""grep -q '"units"' && {plan("a")}"""
+    measurer = "grep -q 'VERDICT: PASS' && echo 'VERDICT: PASS'"
+
+    echoed = world.iterate(None, roles(planner=planner, measurer="cat"), rubric="Good")
+    followed = world.iterate(None, roles(measurer=measurer), rubric="Good")
+
+    assert (echoed["stop_reason"], echoed.statuses) == ("bar-cannot-run", {"a": "pending"})
+    assert followed.statuses == {"a": "done"}

@@ -19,7 +19,9 @@ def split(*parts):
 
 def test_planners_measurers_and_parts_all_count_against_jobs(world):
     builder = f"if [ $DELIVER_ITEM = big ]; then {split('p1', 'p2', 'p3')}; else {WRITE}; fi"
-    agent = TRACED + roles(builder=builder, planner=plan("big", "a", "b", mode="finite"))
+    overlap = """await '[ $(grep -c ^builder "$OUT/calls") -ge 2 ]'"""
+    planner = plan("big", "a", "b", mode="finite")
+    agent = TRACED + roles(builder=f"{overlap}; {builder}", planner=planner)
 
     run = world.iterate(None, agent, jobs=2, rubric="Good")
 

@@ -91,9 +91,9 @@ LIMIT = {"status": "rejected", "resetsAt": 4_102_444_800}
     ],
 )
 def test_each_agents_usage_limit_is_recognised(world, name, script):
-    world.install(name, script)
+    world.install(name, f"elapse 1199; {script}")
 
-    run = world.iterate(["a"], None, "--agent", name, "--for", "2s")
+    run = world.iterate(["a"], None, "--agent", name, "--for", "20m")
 
     assert (run["stop_reason"], run.unit("a")["failures"]) == ("agents-unavailable", 0)
     assert "usage limit" in run["stop_detail"]

@@ -8,7 +8,7 @@ import pytest
 from bot.iterate.agents.presets import choose_agent
 from bot.iterate.session import iterate
 from bot.iterate.settings import Settings
-from tests.iterate.world import WRITE, is_alive, roles
+from tests.iterate.world import PRELUDE, WRITE, is_alive, roles
 
 DETACHED = f"""{sys.executable} -S -c 'import os, time
 os.setsid(); print(os.getpid(), flush=True); time.sleep(60)' > "$OUT/detached" &
@@ -16,12 +16,12 @@ await '[ -s "$OUT/detached" ]'"""
 
 
 def test_a_hung_agent_is_timed_out_and_forced_with_its_children(world):
-    hang = """trap '' TERM; sleep 60 & echo $$ $! > "$OUT/pids"; wait"""
+    hang = """trap '' TERM; sleep 60 & echo $$ $! > "$OUT/pids"; elapse 600; wait"""
 
-    run = world.iterate(["a"], f"{WRITE}; if first hang; then {hang}; fi", timeout="1s")
+    run = world.iterate(["a"], f"{WRITE}; if first hang; then {hang}; fi", timeout="10m")
 
     assert (run.unit("a")["status"], run.unit("a")["failures"]) == ("done", 1)
-    assert "timed out after 1s" in run.said
+    assert "timed out after 10m" in run.said
     assert [is_alive(pid) for pid in world.seen("pids").split()] == [False, False]
 
 
@@ -37,7 +37,9 @@ def test_children_are_ended_with_their_agent_even_when_detached(world):
 
 
 def test_a_hung_check_fails_its_unit(world):
-    run = world.iterate(["a"], "count n > a", check="! grep -qs 1 a || sleep 60", timeout="1s")
+    check = f"{PRELUDE}\nif grep -qs 1 a; then elapse 1800; sleep 60; fi"
+
+    run = world.iterate(["a"], "count n > a", check=check)
 
     assert "the check timed out" in run.said
     assert world.show("a").strip() == "2"
@@ -141,3 +143,13 @@ def test_the_first_installed_agent_is_the_default(world, monkeypatch):
     monkeypatch.setenv("PATH", str(world.root / "bin"))
 
     assert choose_agent(Settings(goal="tidy")).name == "codex"
+
+
+def test_an_item_that_is_a_number_hides_no_trouble_of_the_agent_or_the_bar(world):
+    check = world.iterate(["1", "2"], check="no-such-check")
+    agent = world.iterate(
+        ["3"], "echo 'Usage limit reached; try again in 3 hours'", "--for", "1h", check="true"
+    )
+
+    assert (check["stop_reason"], check.unit("1")["failures"]) == ("bar-cannot-run", 0)
+    assert (agent["stop_reason"], agent.unit("3")["failures"]) == ("agents-unavailable", 0)

@@ -184,3 +184,15 @@ def test_a_resume_cannot_drop_the_bar_or_blame_units_for_a_broken_one(world):
     assert (dropped.code, "repeat its --check" in dropped.said) == (2, True)
     assert (broken.code, broken["stop_reason"]) == (1, "bar-cannot-run")
     assert world.calls() == ["a"]
+
+
+def test_items_that_left_the_list_are_not_built_again_after_a_squash_merge(world):
+    world.iterate(["a", "b"])
+    world.commit({"a": "done\n", "b": "done\n"})
+    world.git("branch", "-D", BRANCH)
+
+    run = world.iterate(["c"])
+
+    assert (run.code, run.statuses) == (0, {"c": "done"})
+    assert sorted(world.calls()) == ["a", "b", "c"]
+    assert "reopened" not in run.said

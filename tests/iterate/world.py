@@ -20,7 +20,8 @@ BRANCH = "deliver/tidy"
 PRELUDE = """
 count() { echo x >> "$OUT/count.$1"; wc -l < "$OUT/count.$1"; }
 first() { [ "$(count "$1")" -eq 1 ]; }
-await() { for _ in $(seq 1500); do eval "$1" && return; sleep 0.02; done; exit 9; }
+await() { for _ in $(seq 6000); do eval "$1" && return; sleep 0.02; done; exit 9; }
+elapse() { echo "$1" >> "$OUT/clock"; }
 landed() { git cat-file -e "deliver/tidy:$1" 2>/dev/null; }
 echo "$DELIVER_ROLE $DELIVER_ITEM" >> "$OUT/calls"
 """

@@ -42,3 +42,14 @@ async def test_a_run_with_no_accepted_work_ships_nothing(world, iterate):
 
     assert (ran.code, ran.json["ship"]) == (1, None)
     assert list(world.branches) == ["main"]
+
+
+async def test_a_branch_on_which_later_work_broke_an_accepted_unit_is_not_shipped(world, iterate):
+    agent = f"[ -e b.txt ] && exit; rm -f a.txt; {AGENT}"
+
+    ran = await iterate("--ship", "--merge", "--yes", "--jobs", "1", agent=agent)
+
+    assert (ran.code, ran.json["ship"]) == (1, None)
+    assert [unit["broken"] for unit in ran.json["units"]] == [True, False]
+    assert "The tip of the branch fails the bar for u001." in ran.err
+    assert list(world.branches) == ["main"]

@@ -16,6 +16,7 @@ MAX_PARTS = 16
 _FINDING = re.compile(r"(?im)^[-*` ]{0,3}\**FINDING\**:\** *(.+?)`?$")
 _VERDICT = re.compile(r"(?im)^[-*#` ]{0,3}VERDICT\**:[ *]*(PASS|FAIL)\b[-–—:.*` ]*(.*)$")  # noqa: RUF001
 _OPENING = re.compile(r'\{\s*"(?:mode|angle|units|split)"')
+_OPENING_A_LINE = re.compile(r'(?m)^\{\s*"')
 
 
 class Proposal(msgspec.Struct):
@@ -70,9 +71,11 @@ def split(text: str) -> list[Proposal]:
 
 
 def last_object(text: str, key: str) -> dict[str, Any] | None:
-    for opening in reversed(list(_OPENING.finditer(text))[-20:]):
+    """One that starts with a key of the agent's own counts too, if it starts its line."""
+    found = (list(pattern.finditer(text))[-20:] for pattern in (_OPENING, _OPENING_A_LINE))
+    for start in sorted({opening.start() for each in found for opening in each}, reverse=True):
         with contextlib.suppress(ValueError, RecursionError):
-            data: dict[str, Any] = json.JSONDecoder().raw_decode(text, opening.start())[0]
+            data: dict[str, Any] = json.JSONDecoder().raw_decode(text, start)[0]
             if isinstance(data.get(key), list):
                 return data
     return None

@@ -53,10 +53,15 @@ def read_output(preset: Preset, ending: Ending, reply_file: Path, item: str) -> 
     last_lines = [
         line
         for line in tail[-4000:].splitlines()[-10:]
-        if not _QUOTED_SOURCE.match(line) and not mentions(line, item)
+        if not _QUOTED_SOURCE.match(line) and not _is_about(line, item)
     ]
     _diagnose(output, preset, ending, [output.error, *last_lines])
     return output
+
+
+def _is_about(line: str, item: str) -> bool:
+    """An item such as `3` or `login` turns up in the middle of a real complaint by chance."""
+    return mentions(line, item) and (not item.isalnum() or line.startswith(f"{item}:"))
 
 
 def _diagnose(output: Output, preset: Preset, ending: Ending, lines: list[str]) -> None:

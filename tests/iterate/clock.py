@@ -1,0 +1,33 @@
+"""A clock that a scripted agent moves, so that no test races a real timebox.
+
+Timeboxes are long, and `elapse SECONDS` in an agent or a check makes that much time pass at once.
+"""
+
+import importlib
+import time
+from pathlib import Path
+
+_READERS = ("agents.output", "brakes", "crew", "ledger", "orchestrator", "processes")
+
+
+class Clock:
+    """Stands in for the `time` module. The file holds one jump a line."""
+
+    def __init__(self, jumps: Path):
+        self._jumps = jumps
+
+    def install(self, put=setattr):
+        for name in _READERS:
+            put(importlib.import_module(f"bot.iterate.{name}"), "time", self)
+
+    def time(self):
+        return time.time() + self._skipped()
+
+    def monotonic(self):
+        return time.monotonic() + self._skipped()
+
+    def __getattr__(self, name):
+        return getattr(time, name)
+
+    def _skipped(self):
+        return sum(map(int, self._jumps.read_text().split())) if self._jumps.exists() else 0
