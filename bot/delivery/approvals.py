@@ -4,18 +4,13 @@ GitHub can move an old approval onto a new head after a rebase or an update of t
 commit that a review names is not enough: it must also be younger than the head.
 """
 
-import sys
-
 from bot.delivery.case import Case
 from bot.delivery.snapshot import Moment, Review
 
 
 def arrival(case: Case) -> Moment:
     """The earliest that this head can have become the head."""
-    head = case.snapshot.head
-    # No event marks a merge from the base, so nothing in the same second can be shown to follow it.
-    position = sys.maxsize if len(head.parents) > 1 else -1
-    earliest = Moment(case.handoff.head_arrived or head.committed, position)
+    earliest = Moment(case.handoff.head_arrived or case.snapshot.head.committed)
     pushed = case.snapshot.latest("force-pushed")
     return max(earliest, pushed.moment) if pushed else earliest
 

@@ -42,6 +42,8 @@ def withdrawn(case: Case) -> str | None:
             return "The comment with the directive was deleted."
         if command_lines(comment.body) != [handoff.directive]:
             return "The directive was edited out of its comment."
+        if comment.edited and comment.editor != comment.author:
+            return f"The comment with the directive was edited by {code(comment.editor)}."
     if not may_command(snapshot, case.policy, handoff.actor):
         return f"{code(handoff.actor)} no longer has {who_may(case.policy)}."
     return None

@@ -115,6 +115,8 @@ def start(
         if previous.head_sha == handoff.head_sha:
             handoff.head_arrived = previous.head_arrived
             handoff.carried = previous.carried
+        else:
+            handoff.earlier_heads = [previous.head_sha]
     return handoff
 
 

@@ -54,6 +54,7 @@ def decide(snapshot: Snapshot, handoff: Handoff, policy: InForce, now: datetime)
         results = [opened]
     elif unjudged := _without_policy(Gate.CHANGE_READY, policy):
         step_aside(case)
+        follow_head(case)
         case.handoff.completed_steps = []
         results = [unjudged]
     else:

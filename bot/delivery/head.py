@@ -1,38 +1,63 @@
 """What becomes of the record when the head moves."""
 
+from datetime import datetime
+from itertools import takewhile
+
 from bot.delivery.case import Case
 from bot.delivery.changes import differences
 from bot.delivery.gates.ci_green import note_failures
+from bot.delivery.gates.security import note_findings
 from bot.delivery.handoff import Carried
 from bot.delivery.names import Gate
 from bot.delivery.questions import CommitAt, Compare
+from bot.delivery.snapshot import Commit
 
 _EARLIER_HEADS = 10
 
 
 def follow_head(case: Case) -> None:
     """Bind the record to the live head. All evidence about another head is void."""
-    handoff, head = case.handoff, case.snapshot.head
-    now = case.now.replace(microsecond=0)
-    # A commit's date is its author's word, but a later one can only void approvals.
-    arrived = head.committed
-    if len(head.parents) > 1 and head.noticed:
-        arrived = max(arrived, head.noticed)
-    if handoff.head_sha != head.sha:
+    handoff, now = case.handoff, case.now.replace(microsecond=0)
+    if handoff.head_sha != case.head:
         _leave_head(case)
+    elif handoff.head_since is None and handoff.earlier_heads:
+        _note_findings_on(case, handoff.earlier_heads[-1:])
     handoff.head_since = handoff.head_since or now
-    handoff.head_arrived = handoff.head_arrived or min(arrived, now)
-    approvals = (review for review in case.snapshot.reviews if review.approves and review.by_writer)
+    approvals = [review for review in case.snapshot.reviews if review.approves and review.by_writer]
     handoff.approved = {r.id: handoff.approved.get(r.id, r.sha) for r in approvals}
+    if handoff.head_arrived is None:
+        handoff.head_arrived = arrived = min(_arrived(case.snapshot.head), now)
+        if len(case.snapshot.head.parents) > 1:
+            # No event marks a merge from the base, so these cannot be shown to have followed it.
+            handoff.approved |= {r.id: "" for r in approvals if r.moment.at <= arrived}
+
+
+def _arrived(head: Commit) -> datetime:
+    """A commit's date is its author's word, but a later one can only void approvals."""
+    is_merge = len(head.parents) > 1
+    return max(head.committed, head.noticed) if is_merge and head.noticed else head.committed
+
+
+def _note_findings_on(case: Case, shas: list[str]) -> None:
+    for commit in filter(None, case.snapshot.ask_all(map(CommitAt, shas))):
+        note_findings(case, commit.sha, commit.checks)
+
+
+def _note_unseen_failures(case: Case, old: str) -> None:
+    """A push must not wash out what failed since our last read, there or on a head in between."""
+    failing = {commit.sha: commit.failing for commit in case.snapshot.commits}
+    was_green = any(step.gate == Gate.CI_GREEN for step in case.handoff.completed_steps)
+    if (failing.get(old, True) or not was_green) and (commit := case.snapshot.ask(CommitAt(old))):
+        note_failures(case, old, commit.checks)
+    since = takewhile(lambda sha: sha != old, reversed(failing))
+    between = [sha for sha in since if failing[sha] and sha != case.head]
+    _note_findings_on(case, between[:_EARLIER_HEADS])
 
 
 def _leave_head(case: Case) -> None:
     handoff = case.handoff
     old = handoff.head_sha
-    was_green = any(step.gate == Gate.CI_GREEN for step in handoff.completed_steps)
-    # Its checks may have failed unseen, and a push must not wash out a failure or a finding.
-    if not was_green and (commit := case.snapshot.ask(CommitAt(old))):
-        note_failures(case, old, commit.checks)
+    _note_unseen_failures(case, old)
     handoff.carried = _carried(case)
     handoff.earlier_heads = [*handoff.earlier_heads, old][-_EARLIER_HEADS:]
     handoff.head_sha = case.head

@@ -21,12 +21,11 @@ def mark(kind: Kind, ids: Iterable[str] = ()) -> str:
 
 
 def marks_in(body: str, kind: Kind) -> list[str] | None:
-    """The ids in a comment's mark of this kind, or None if it has no such mark."""
+    """The ids in a comment's marks of this kind, or None if it has no such mark."""
     header = _HEADER.match(body)
-    for words in map(str.split, header[0].splitlines() if header else ()):
-        if words[1] == f"deliver:{kind}":
-            return words[2:-1]
-    return None
+    lines = map(str.split, header[0].splitlines() if header else ())
+    found = [words[2:-1] for words in lines if words[1] == f"deliver:{kind}"]
+    return [id for ids in found for id in ids] if found else None
 
 
 def marked(comments: Iterable[Comment], kind: Kind) -> set[str]:

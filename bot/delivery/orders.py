@@ -33,7 +33,7 @@ class Order(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
-    kind: Literal["help", "status", "refusal"]
+    kind: Literal["help", "status", "refusal", "silence"]
     order: Order
     text: str = ""
 
@@ -192,8 +192,8 @@ class _Desk:
     def refuse(self, order: Order, text: str) -> None:
         self.refusals[order.actor] += 1
         is_outsider = not may_command(self.snapshot, self.policy, order.actor)
-        if not is_outsider or self.refusals[order.actor] <= MAX_REFUSALS:
-            self.replies.append(Reply("refusal", order, text))
+        is_spent = is_outsider and self.refusals[order.actor] > MAX_REFUSALS
+        self.replies.append(Reply("silence" if is_spent else "refusal", order, text))
 
 
 def _remember(handoff: Handoff, order: Order) -> None:

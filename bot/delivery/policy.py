@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 from bot.delivery.directive import Method
 from bot.delivery.hours import TimeZone, Window
 from bot.delivery.template import Template
+from bot.delivery.text import code
 from bot.durations import format_duration, parse_duration
 
 Role = Literal["none", "read", "write", "maintain", "admin"]
@@ -18,7 +19,11 @@ class Duration:
     """A length of time such as `90s` or `2h30m`."""
 
     def __init__(self, text: str) -> None:
-        self.seconds = parse_duration(text)
+        try:
+            self.seconds = parse_duration(text)
+        except ValueError:
+            advice = "write one of a year at most, such as `90s` or `2h30m`"
+            raise ValueError(f"{code(text)} is not a duration; {advice}") from None
 
     def __str__(self) -> str:
         return format_duration(self.seconds)

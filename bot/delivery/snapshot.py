@@ -39,6 +39,7 @@ class Comment(Struct, frozen=True):
     author: str
     moment: Moment
     edited: bool
+    editor: str
     ours: bool
 
 
@@ -87,6 +88,7 @@ class Check(Struct, frozen=True):
     trigger: str = ""
     suite: str = ""
     run_id: int | None = None
+    finished: datetime | None = None
     by_person: bool = False
     superseded: bool = False
 
@@ -132,6 +134,7 @@ class Authored(Struct, frozen=True):
     email: str
     login: str
     attested: bool
+    failing: bool
 
 
 class Requirement(Struct, frozen=True):

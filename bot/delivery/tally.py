@@ -29,7 +29,8 @@ class Tally(Struct, frozen=True):
 
     @property
     def pending_names(self) -> dict[str, str]:
-        return {check.id: check.name for check in self.pending}
+        """By id. A job goes by the id of its workflow run, with which it ends."""
+        return {c.id: c.suite if c.kind == "run" and c.suite else c.name for c in self.pending}
 
     def in_words(self) -> str:
         """`3 checks passed and 1 was skipped`: each conclusion is reported as what it is."""
@@ -45,7 +46,7 @@ def tally(checks: Iterable[Check], counts: Callable[[Check], bool]) -> Tally:
     for check in current:
         if check.kind == "run":
             jobs.setdefault(check.suite, []).append(check)
-    cancelled = _cancelled_workflows(current)
+    cancelled = _cancellations(current)
     result = Tally([], [], [], [], [], [])
     bins = {
         State.PASSED: result.passed,
@@ -59,17 +60,28 @@ def tally(checks: Iterable[Check], counts: Callable[[Check], bool]) -> Tally:
                 [check] if check.state is State.PENDING and counts(check) else []
             )
         elif counts(check):
-            is_fallout = check.state is State.FAILED and check.suite in cancelled
+            is_fallout = check.state is State.FAILED and _follows(check, cancelled)
             bins[State.CANCELLED if is_fallout else check.state].append(check)
         elif check.kind != "workflow":
             result.ignored.append(check)
     return result
 
 
-def _cancelled_workflows(checks: list[Check]) -> set[str]:
-    """In these a job that sums up the others fails too. One still open may yet end as failed."""
-    ended = {c.id for c in checks if c.kind == "workflow" and c.state is State.FAILED}
-    return {c.suite for c in checks if c.suite and c.conclusion == "cancelled"} - ended
+def _cancellations(checks: list[Check]) -> dict[str, datetime | None]:
+    """For each workflow run in which something was cancelled, when a job first was."""
+    times: dict[str, list[datetime]] = {}
+    for check in checks:
+        if check.suite and check.conclusion == "cancelled":
+            times.setdefault(check.suite, []).extend(filter(None, [check.finished]))
+    return {suite: min(each, default=None) for suite, each in times.items()}
+
+
+def _follows(job: Check, cancellations: dict[str, datetime | None]) -> bool:
+    """A job that sums up the others fails after a cancellation. A real failure comes before it."""
+    if job.suite not in cancellations or job.finished is None:
+        return False
+    cancelled = cancellations[job.suite]
+    return cancelled is None or job.finished > cancelled
 
 
 def _is_told_by_jobs(workflow: Check, jobs: list[Check], counts: Callable[[Check], bool]) -> bool:

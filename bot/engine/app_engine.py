@@ -14,7 +14,7 @@ from bot.engine.links import Links
 from bot.engine.neighbours import Neighbours
 from bot.engine.passes import Pass
 from bot.engine.permissions import report_missing_permission
-from bot.engine.policies import Policies
+from bot.engine.policies import Policies, defaults_of
 from bot.engine.pull_store import PullStore
 from bot.engine.topics import EVERYTHING, announce, scoped
 from bot.engine.viewing import view
@@ -125,7 +125,7 @@ class AppEngine:
             await run.run()
         except BaseException:
             # Until the retry, only what it waited for before should wake it.
-            await self._board.subscribe(key, [scoped(key.repository, t) for t in watch.topics])
+            await self._board.subscribe(key, _subscriptions(key, watch))
             raise
         await self._learn(key, run, store, watch)
         now = evidence.now().timestamp()
@@ -156,12 +156,17 @@ class AppEngine:
 
     async def _wait(self, key: Key, watch: Watch, seconds: float | None) -> None:
         await self._remember(key, watch)
-        await self._board.subscribe(key, [scoped(key.repository, t) for t in watch.topics])
+        await self._board.subscribe(key, _subscriptions(key, watch))
         await self._board.set_timer(key, seconds)
 
     async def _remember(self, key: Key, watch: Watch) -> None:
         keep = KEEP_WAITING if watch.topics else KEEP_ENDED
         await self._board.note(_page(key), "watch", msgspec.json.encode(watch), keep)
+
+
+def _subscriptions(key: Key, watch: Watch) -> list[str]:
+    own = [scoped(key.repository, topic) for topic in watch.topics]
+    return [*own, scoped(defaults_of(key.repository), topics.POLICY)] if own else []
 
 
 def _page(key: Key) -> str:

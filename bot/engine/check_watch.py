@@ -69,9 +69,11 @@ class CheckWatch(Struct, omit_defaults=True):
         if signal.state == State.PENDING:
             in_ignored_workflow = self.states.get(suite) == State.PENDING and suite not in pending
             if not in_ignored_workflow:
-                pending[signal.id] = signal.name
+                pending[signal.id] = suite or signal.name
             return False
         name = pending.pop(signal.id, "") or signal.name
+        for job in [job for job, part_of in pending.items() if part_of == signal.id]:
+            del pending[job]
         # An older run of the same name no longer counts, and may never end.
         return bool(name) and not suite and name in pending.values()
 

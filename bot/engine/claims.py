@@ -42,8 +42,8 @@ class Claims(Struct, omit_defaults=True):
     def _is_shown(self, claim: Signal, snapshot: Snapshot, checks: CheckWatch) -> bool:
         if claim.kind == "check":
             state = checks.states.get(claim.id)
-            finished = state not in (None, State.PENDING)
-            return claim.sha not in checks.commits or state == claim.state or finished
+            has_moved_on = claim.state == State.PENDING and state is not None
+            return claim.sha not in checks.commits or state == claim.state or has_moved_on
         if claim.id:
             group = snapshot.queue_entry and snapshot.queue_entry.group_sha
             return claim.id in snapshot.said or claim.id == group or not snapshot.is_open

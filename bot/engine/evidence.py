@@ -18,8 +18,10 @@ T = TypeVar("T")
 
 # Asked in one pass, these will be asked in the next, so they are fetched beside the main read.
 _RECURRING = (ask.RoleOf, ask.Alerts, ask.Analyses, ask.ClassicChecks, ask.FailedStatuses)
-# Seconds after which a description is read again before it is written.
+# Seconds after which a description is read again before it is written: in all, and of waiting
+# for the requests beside it.
 _FRESH = 1.0
+_STRAGGLING = 0.15
 
 
 class Evidence:
@@ -51,6 +53,8 @@ class Evidence:
             snapshot = self.adopt(await self.reader.snapshot(), previous)
         finally:
             await beside
+        if self._read_at and monotonic() - self._read_at > _STRAGGLING:
+            self.spent()
         snapshot.answers.update(answers)
         return snapshot
 

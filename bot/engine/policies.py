@@ -25,6 +25,11 @@ class _Cached(msgspec.Struct):
     file: PolicyFile | None
 
 
+def defaults_of(repository: str) -> str:
+    """The repository that holds the default policy of this one's owner."""
+    return f"{repository.partition('/')[0]}/.github"
+
+
 def _page(repository: str) -> str:
     return f"policy {repository.lower()}"
 
@@ -62,8 +67,7 @@ class Policies:
 
     async def _owner_revision(self, repository: str) -> bytes:
         """Changes with the default policy in the owner's `.github` repository."""
-        defaults = f"{repository.partition('/')[0]}/.github"
-        return (await self._board.notes(_page(defaults))).get("revision", b"")
+        return (await self._board.notes(_page(defaults_of(repository)))).get("revision", b"")
 
 
 def _acts_unasked(rules: Rules) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from bot.delivery.block import Seal, with_block, without_block
+from bot.delivery.block import MAX_TEXT, Seal, with_block, without_block
 from bot.delivery.boundary import onlooker
 from bot.delivery.case import Decision
 from bot.delivery.decide import InForce, decide
 from bot.delivery.handoff import Handoff
-from bot.delivery.marks import marked, status_comments
+from bot.delivery.marks import mark, marked, status_comments
 from bot.delivery.names import LABEL
 from bot.delivery.orders import Reply, take_orders
 from bot.delivery.records import IN_DESCRIPTION, Found, choose_store, find_record, would_leak
@@ -88,9 +88,7 @@ class PullStore:
         if decision:
             self._report_check(batch, snapshot, decision)
         if self._replies:
-            recorded = Decision(self._handoff, ()) if self._handoff else None
-            shown = decision or self._onlooking or recorded
-            batch.comment(comments.replies(self._replies, shown))
+            self._reply(batch, snapshot, decision)
         # Last, so that the sweep can find the delivery until everything else is written.
         batch.label(bool(decision and is_delivery and decision.handoff.is_open))
         await batch.send()
@@ -100,6 +98,22 @@ class PullStore:
             self._evidence.spent()
             self._found, self._replies = Found(decision.handoff.copy()), []
             self.ended = None if decision.handoff.is_open else decision.handoff
+
+    def _reply(self, batch: Batch, snapshot: Snapshot, decision: Decision | None) -> None:
+        """Even a command that gets no words is marked, or a promotion would bring it to life."""
+        statuses = status_comments(snapshot.comments)
+        earlier = [
+            comment for comment in snapshot.comments if comment.ours and comment not in statuses
+        ]
+        if earlier and all(reply.kind == "silence" for reply in self._replies):
+            last = earlier[-1]
+            body = mark("answered", [reply.order.source.id for reply in self._replies]) + last.body
+            if len(body) <= MAX_TEXT:
+                return batch.edit_comment(last.id, last.body, body)
+        recorded = Decision(self._handoff, ()) if self._handoff else None
+        return batch.comment(
+            comments.replies(self._replies, decision or self._onlooking or recorded)
+        )
 
     async def _record(self, batch: Batch, snapshot: Snapshot, decision: Decision) -> None:
         handoff, stored, seal = decision.handoff, self._found.handoff, self._seal(snapshot)

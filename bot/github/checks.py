@@ -161,6 +161,7 @@ def _run(run: Node, suite: Node, superseded: bool = False) -> Check:
         state_of(run["status"], run["conclusion"]),
         (run["conclusion"] or run["status"]).lower(),
         run.get("permalink", ""),
+        finished=datetime.fromisoformat(at) if (at := run.get("completedAt")) else None,
         superseded=superseded,
         **_origin(suite),
     )

@@ -44,6 +44,8 @@ _MESSAGE_SETTINGS: dict[Method, str] = {
     "squash": "squashMergeCommitMessage",
 }
 
+_FAILING = ("FAILURE", "ERROR")
+
 Order = dict[str, int]
 
 
@@ -121,6 +123,7 @@ def comment_of(node: Node, order: Order) -> Comment:
         moment=moment,
         # A review may be reworded while it is still a draft.
         edited=bool(edited) and datetime.fromisoformat(edited) >= moment.at,
+        editor=login_of(node["editor"]),
         ours=node["viewerDidAuthor"],
     )
 
@@ -157,7 +160,8 @@ def _authored(commit: Node) -> Authored:
         signature.get("isValid") and (signature["wasSignedByGitHub"] or signer == login)
     )
     name, email = author.get("name") or "", author.get("email") or ""
-    return Authored(commit["oid"], commit["message"], name, email, login, attested)
+    failing = (commit["statusCheckRollup"] or {}).get("state") in _FAILING
+    return Authored(commit["oid"], commit["message"], name, email, login, attested, failing)
 
 
 def _test_merge(pull: Node, us: Us) -> Commit | None:
@@ -231,7 +235,7 @@ def _broken_at(tip: Node) -> str:
     history = {node["oid"]: node for node in tip["history"]["nodes"]}
     node = history.get(tip["oid"])
     while node and (state := (node["statusCheckRollup"] or {}).get("state")) != "SUCCESS":
-        if state in ("FAILURE", "ERROR"):
+        if state in _FAILING:
             return str(node["oid"])
         node = next((history.get(parent["oid"]) for parent in node["parents"]["nodes"]), None)
     return ""

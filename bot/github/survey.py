@@ -106,6 +106,8 @@ def _mentions(connection: dict[str, Any], since: datetime) -> frozenset[str]:
         for text in recent
         if text["at"] and not text["viewerDidAuthor"] and _COMMAND in text["body"].lower()
     }
+    # An open delivery whose label someone took off.
+    found |= {t["id"] for t in texts if t["viewerDidAuthor"] and '"status": "open"' in t["body"]}
     if connection["pageInfo"]["hasPreviousPage"] and recent and len(recent) == len(texts):
         # Recent texts lie beyond this page. A pass reads them all.
         found.add(recent[0]["id"])

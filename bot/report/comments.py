@@ -64,6 +64,7 @@ def replies(owed: Sequence[Reply], decision: Decision | None) -> str:
     answers = {
         (reply.order.actor, reply.text) if reply.kind == "refusal" else reply.kind: reply
         for reply in owed
+        if reply.kind != "silence"
     }
     texts = [_answer(reply, decision) for reply in answers.values()][-_MAX_ANSWERS:]
     return mark("answered", [reply.order.source.id for reply in owed]) + "\n\n---\n\n".join(texts)

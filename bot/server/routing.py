@@ -25,6 +25,7 @@ _UNPROMPTED = ("workflow_dispatch", "schedule")
 _QUEUED_PULL = re.compile(r"/pr-([0-9]{1,9})-[0-9a-f]+$")
 # A push lists this many commits at most, so one that long may have touched anything.
 _MAX_LISTED_COMMITS = 20
+_PARSED_AT_INTAKE = 8192
 
 
 async def route(event: str, body: bytes, engine: AppEngine, board: Board) -> None:
@@ -119,7 +120,10 @@ def _sender(payload: events.Event) -> str:
 def _is_command(payload: events.Event, text: events.Text | None) -> bool:
     by_person = not _sender(payload).endswith("[bot]")
     alive = payload.action in ("created", "submitted", "edited")
-    return bool(by_person and alive and text and command_lines(text.body or ""))
+    body = (text.body if text else None) or ""
+    # Parsing a long text here would hold up every other webhook.
+    find = may_hold_command if len(body) > _PARSED_AT_INTAKE else command_lines
+    return bool(by_person and alive and find(body))
 
 
 def _comment_signal(payload: events.CommentEvent) -> Signal | None:

@@ -30,7 +30,8 @@ async def verify(pr):
 
 
 async def cancel_ci(world, sha, results, workflow="CI"):
-    """End a run as a newer push does."""
+    """End a run as a newer push does, its jobs one after another."""
     async with world.together():
-        suite = await world.finish_jobs(sha, results, workflow=workflow)
+        for job, conclusion in results.items():
+            suite = await world.finish_jobs(sha, {job: conclusion}, workflow=workflow)
         await world.do(workflows.finish, suite, "cancelled")

@@ -185,3 +185,27 @@ async def test_a_push_between_the_read_and_the_merge_is_not_merged(world, green)
 
     await world.pass_ci(green.head)
     assert green.merge_record.head == green.head
+
+
+async def test_a_command_met_with_silence_does_not_come_alive_either(world, green):
+    for _ in range(4):
+        await green.authorize(by="reader")
+    world.set_role("reader", "write")
+    await world.restart()
+    assert not green.merged and len(green.replies) == 3
+
+    await green.authorize(by="reader")
+    assert green.merged
+
+
+async def test_someone_else_cannot_edit_a_withdrawn_directive_back(world):
+    pr = await world.open_pr()
+    comment = await pr.authorize()
+    async with world.together():
+        await pr.edit_comment(comment, "Wait.")
+        await pr.edit_comment(comment, "/deliver merge", by="ana")
+    await world.pass_ci(pr.head)
+
+    assert not pr.merged and "edited by `ana`" in pr.replies[0]
+    await pr.authorize()
+    assert pr.merged

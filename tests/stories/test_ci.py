@@ -277,3 +277,25 @@ async def test_a_workflow_that_our_own_edits_start_comes_to_rest(world, green):
     assert run == 1
     await green.approve()
     assert green.merged
+
+
+async def test_the_end_of_a_workflow_makes_up_for_a_lost_event_of_its_job(world, waiting):
+    async with world.webhooks_lost():
+        await world.finish_jobs(waiting.head, {"lint": "success"})
+    await world.pass_ci(waiting.head)
+    assert waiting.merged
+
+
+async def test_a_failure_that_the_api_does_not_show_yet_holds_the_merge(world, waiting):
+    await world.set_status(waiting.head, "e2e")
+    async with world.together():
+        await world.set_status(waiting.head, "e2e", "failure")
+        unseen = world.repo.model.statuses[waiting.head].pop()
+        await world.pass_ci(waiting.head)
+    assert not waiting.merged
+
+    world.repo.model.statuses[waiting.head].append(unseen)
+    await world.advance("2s")
+    assert "`e2e`" in shown(waiting)
+    await world.set_status(waiting.head, "e2e")
+    assert waiting.merged

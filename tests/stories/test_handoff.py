@@ -1,5 +1,7 @@
 """The description is storage and never authority."""
 
+import asyncio
+
 import pytest
 
 from tests.stories.support import block_of, outcome, shown
@@ -159,3 +161,24 @@ async def test_a_dropped_key_stops_the_delivery_and_does_not_restart_its_command
     assert "Stopped" in shown(waiting)
     await waiting.authorize()
     assert waiting.merged
+
+
+async def test_a_delivery_whose_label_went_while_the_server_was_down_is_found(world, waiting):
+    await world.advance("2d")
+    await world.kill()
+    await waiting.unlabel("deliver:active")
+    await world.pass_ci(waiting.head)
+    await world.start()
+    assert waiting.merged
+
+
+async def test_an_edit_while_a_slow_request_is_out_is_not_lost(world):
+    pr = await world.open_pr()
+
+    async def slowly():
+        await asyncio.sleep(0.5)
+        await pr.edit("Reworded.")
+
+    world.before("repos/get-collaborator-permission-level", slowly)
+    await pr.authorize()
+    assert pr.body.startswith("Reworded.\n\n<details>")

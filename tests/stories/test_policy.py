@@ -197,3 +197,13 @@ async def test_a_writer_cannot_reword_an_update_into_a_patch(world):
 
     await pr.authorize(f"merge {pr.head}", by="admin")
     assert pr.merged
+
+
+async def test_mending_the_organizations_default_wakes_its_deliveries(world, green):
+    defaults = await world.add_repo("acme/.github")
+    await defaults.set_policy("ci: {quiet_period: '@raj [a](b)'}")
+    await green.authorize()
+    assert not green.merged and "`@raj [a](b)` is not a duration" in shown(green)
+
+    await defaults.set_policy("")
+    assert green.merged

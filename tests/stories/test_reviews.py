@@ -122,3 +122,14 @@ async def test_an_approval_given_while_we_write_about_the_old_head_counts(world,
     await world.fail_ci(waiting.head)
     await world.pass_ci(waiting.head)
     assert waiting.merged
+
+
+async def test_an_approval_just_after_we_saw_an_update_counts(world, waiting):
+    world.protect(checks=["test"], approvals=1)
+    await world.commit()
+    world.pace = 0
+    world.clock.freeze()
+    await waiting.update_branch()
+    await waiting.approve()
+    await world.pass_ci(waiting.head)
+    assert waiting.merged

@@ -116,3 +116,23 @@ async def test_code_scannings_own_check_is_cleared_with_its_alert(world, green):
 
     await green.dismiss_alert(alert)
     assert green.merged
+
+
+@pytest.mark.parametrize("cover", ["a push", "two pushes", "a push and a new directive"])
+async def test_a_finding_that_the_bot_never_saw_is_not_washed_out(world, green, cover):
+    world.protect(checks=["test"], approvals=1)
+    await green.authorize()
+    await world.kill()
+    if cover == "two pushes":
+        await green.push()
+    await world.set_status(green.head, "snyk", "failure")
+    await green.push()
+    if "directive" in cover:
+        await green.authorize()
+    await world.pass_ci(green.head)
+    await green.approve()
+
+    await world.start()
+    assert not green.merged and "`snyk` failed on" in shown(green)
+    await world.set_status(green.head, "snyk")
+    assert green.merged

@@ -258,3 +258,23 @@ async def test_a_branch_in_use_is_never_deleted(world, green, use):
 
     await verify(green)
     assert green.branch in world.branches and "is kept" in shown(green)
+
+
+@pytest.mark.parametrize("stand_in", ["a scheduled run", "a skipped job"])
+async def test_nothing_stands_in_for_an_expected_check(world, green, stand_in):
+    await world.finish_ci(world.tip(), {"build": "success", "test": "success", "tag": "skipped"})
+    await green.authorize()
+    if stand_in == "a scheduled run":
+        await world.pass_ci(green.merge_commit, event="schedule")
+    else:
+        await world.finish_ci(green.merge_commit, {"build": "success", "tag": "skipped"})
+    await world.advance("11m")
+    assert outcome(green) == "unverified" and "`CI / test` did not start" in shown(green)
+
+
+async def test_a_failure_that_cancels_its_siblings_is_not_followed(world, green):
+    await green.authorize()
+    await world.start_ci(green.merge_commit)
+    await world.pass_ci(await world.commit())
+    await cancel_ci(world, green.merge_commit, {"test": "failure", "lint": "cancelled"})
+    assert outcome(green) == "failed"

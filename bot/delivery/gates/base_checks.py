@@ -89,7 +89,8 @@ def _with_followed(
     It displaces the runs that it cancelled, and all that a merge queue's single push never began.
     """
     snapshot, own = case.snapshot, list(commit.checks)
-    cancelled = {_run_of(check) for check in tally_on_base(case, own).blocked}
+    counts = tally_on_base(case, own)
+    cancelled = set(map(_run_of, counts.blocked)) - set(map(_run_of, counts.pending))
     batched = snapshot.has_queue and not any(check.trigger == "push" for check in own)
 
     def joined(newer: Commit) -> list[Check]:
@@ -114,14 +115,16 @@ def _with_followed(
 def _missing(case: Case, checks: list[Check], record: MergeRecord) -> tuple[list[str], list[str]]:
     """The checks that are expected, and those of them that have not started."""
     rules = case.policy.post_merge
-    since_merge = [check for check in checks if check.trigger != "merge_group"]
     if rules.checks is not None:
+        since_merge = [check for check in checks if check.trigger != "merge_group"]
         names = list(rules.checks)
         return names, [n for n in names if not any(is_named((n,), c) for c in since_merge)]
     expected = [t for t in record.expected if not matches(rules.ignore, t, *t.split(" / ", 1))]
-    started = {check.title for check in since_merge}
+    pushed = [check for check in checks if check.trigger in _PUSHED]
+    started = {check.title for check in pushed}
     # A workflow that runs jobs under new names was changed by this very merge.
-    new = (c for c in since_merge if c.kind == "run" and c.title not in record.expected)
+    ran = (check for check in pushed if check.kind == "run" and check.conclusion != "skipped")
+    new = (check for check in ran if check.title not in record.expected)
     reworked = tuple(f"{check.workflow} / " for check in new if check.workflow)
     return expected, [t for t in expected if t not in started and not t.startswith(reworked)]
 
