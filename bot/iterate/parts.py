@@ -11,6 +11,7 @@ from bot.iterate.crew import Crew, Reply
 from bot.iterate.git import Conflict
 from bot.iterate.records import MAX_FAILURES, Unit
 from bot.iterate.schedule import share_files
+from bot.iterate.text import one_line
 
 
 class Parts:
@@ -69,4 +70,9 @@ def shortfall(reply: Reply) -> str:
         return f"the agent {reply.ending.cut}"
     if reply.trouble:
         return f"its worktree could not be read ({reply.trouble})"
-    return "" if reply.change else "the agent changed nothing"
+    if reply.change:
+        return ""
+    if not reply.ending.code:
+        return "the agent changed nothing"
+    words = one_line(reply.output.error or reply.output.text.rpartition("\n")[2], 160)
+    return f"the agent changed nothing and exited {reply.ending.code}: {words}".removesuffix(": ")

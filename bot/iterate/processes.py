@@ -67,7 +67,7 @@ class Supervisor:
     ) -> Ending:
         mark = f"{self._mark}:{next(self._numbers)}:"
         variables = {**env, MARK: mark, "PWD": str(tree.path)}
-        older = set(psutil.pids())
+        older, limit = set(psutil.pids()), time.monotonic() + self._timeout
         tree.beside(".exit").unlink(missing_ok=True)
         with log.open("ab") as output, stdin.open("rb") as prompt:
             offset = output.tell()
@@ -81,7 +81,7 @@ class Supervisor:
                 start_new_session=True,
             )
             try:
-                cut = await self._watch(process, output.fileno(), offset)
+                cut = await self._watch(process, output.fileno(), offset, limit)
             finally:
                 await offload(_end, mark, {process.pid}, older - {process.pid})
                 await process.wait()
@@ -94,9 +94,10 @@ class Supervisor:
         """End whatever any run of this slug left alive. Returns how many processes that was."""
         return _end(f"{self._mark}:", set(), set())
 
-    async def _watch(self, process: asyncio.subprocess.Process, output: int, offset: int) -> str:
+    async def _watch(
+        self, process: asyncio.subprocess.Process, output: int, offset: int, limit: float
+    ) -> str:
         ended = asyncio.ensure_future(process.wait())
-        limit = time.monotonic() + self._timeout
         while not ended.done() and not self._flooded(output, offset):
             if time.monotonic() >= limit:
                 return f"timed out after {format_duration(self._timeout)}"

@@ -11,6 +11,7 @@ from bot.durations import format_duration
 from bot.iterate import recovery, report
 from bot.iterate.agents.environment import environment
 from bot.iterate.agents.presets import choose_agent
+from bot.iterate.agents.scripts import with_full_paths
 from bot.iterate.brakes import Brakes
 from bot.iterate.branch import Branch
 from bot.iterate.briefs import Briefs
@@ -68,6 +69,8 @@ def _opened(settings: Settings, watcher: Watcher) -> Iterator[Context]:
     if not workspace.manifest.exists():
         _check_duration(settings.mode, settings.duration)
     agent = choose_agent(settings)
+    if agent.shell:
+        agent.shell = with_full_paths(agent.shell, settings.directory, repo)
     scratch = state_folder(repo, settings) / "trees" / settings.name
     preset, asked = agent.preset, settings.pass_env
     agent_env = environment(preset.pass_env, asked, inherit=preset.inherit_env, scratch=scratch)

@@ -6,6 +6,7 @@ import zipfile
 
 from bot.sandbox.ops import checks, dispatches
 from tests.harness.actions import SOURCE
+from tests.iterate.clock import write_launcher
 from tests.stories.support import outcome, shown, verify
 
 DOCS = {"title": "Docs", "summary": "A link is dead."}
@@ -16,7 +17,7 @@ case $DELIVER_ROLE:$DELIVER_ITEM in
 planner:*)
     echo planned >> "$NOTES/plans"
     echo '{"mode": "finite", "units": [{"item": "one"}, {"item": "two", "after": [1]}]}' ;;
-builder:one) sleep 4; echo first > one; echo "FINDING: pages are short" ;;
+builder:one) echo 1200 >> "$NOTES/clock"; echo first > one; echo "FINDING: pages are short" ;;
 builder:two) env > "$NOTES/env"; grep 'pages are' "$DELIVER_WORKSPACE/cheatsheet.md" > two ;;
 esac
 """
@@ -118,7 +119,8 @@ async def test_a_push_during_a_run_ends_the_agent_and_is_never_overwritten(world
 
 async def test_a_long_timebox_goes_on_in_a_new_run_from_the_saved_workspace(world, actions):
     actions.agent(WRITER)
-    actions.variables["DELIVER_JOB_LIMIT"] = "4s"
+    actions.variables["DELIVER_JOB_LIMIT"] = "20m"
+    write_launcher(actions.folder / "bin" / "deliver", actions.folder / "clock")
     pr = await world.open_pr()
     await world.pass_ci(pr.head)
     await pr.authorize("iterate 8h write pages")

@@ -4,6 +4,7 @@ Timeboxes are long, and `elapse SECONDS` in an agent or a check makes that much 
 """
 
 import importlib
+import sys
 import time
 from pathlib import Path
 
@@ -31,3 +32,15 @@ class Clock:
 
     def _skipped(self):
         return sum(map(int, self._jumps.read_text().split())) if self._jumps.exists() else 0
+
+
+def write_launcher(path: Path, jumps: Path):
+    """A `deliver` program that runs on this clock."""
+    path.write_text(f"""#!{sys.executable}
+import pathlib, runpy, sys
+sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+from tests.iterate.clock import Clock
+Clock(pathlib.Path({str(jumps)!r})).install()
+runpy.run_module("bot", run_name="__main__")
+""")
+    path.chmod(0o755)

@@ -153,3 +153,27 @@ def test_an_item_that_is_a_number_hides_no_trouble_of_the_agent_or_the_bar(world
 
     assert (check["stop_reason"], check.unit("1")["failures"]) == ("bar-cannot-run", 0)
     assert (agent["stop_reason"], agent.unit("3")["failures"]) == ("agents-unavailable", 0)
+
+
+@pytest.mark.parametrize("agent", ["./agent.sh", "sh agent.sh --quick", "../repo/agent.sh"])
+def test_an_untracked_script_is_found_where_the_user_typed_it(world, agent):
+    (world.repo / "agent.sh").write_text(f"#!/bin/sh\n{WRITE}\n")
+    (world.repo / "agent.sh").chmod(0o755)
+
+    run = world.iterate(["a"], None, "--agent", agent)
+
+    assert (run.code, world.files(), (world.repo / "a").exists()) == (0, {"a"}, False)
+
+
+def test_a_file_that_an_agent_only_names_is_never_the_users_own(world):
+    (world.repo / "notes").write_text("mine")
+
+    world.iterate(["a"], None, "--agent", "tee notes")
+
+    assert (world.files(), (world.repo / "notes").read_text()) == ({"notes"}, "mine")
+
+
+def test_the_summary_gives_the_last_words_of_an_agent_that_crashed(world):
+    run = world.iterate(["a"], "echo Traceback; echo 'KeyError: 7' >&2; exit 3")
+
+    assert run.unit("a")["detail"].endswith("changed nothing and exited 3: KeyError: 7")
