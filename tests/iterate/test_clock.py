@@ -76,7 +76,7 @@ def test_an_agent_that_only_echoes_the_prompts_has_planned_nothing(world):
     [(["a"], "1h", "list-exhausted", 0), (MANY, "5m", "deadline", 1)],
 )
 def test_a_list_with_open_depth_ends_at_whichever_comes_first(world, items, duration, reason, code):
-    agent = f'cat > "$OUT/prompt"; first call && elapse 300; {WRITE}'
+    agent = f'cat > "$OUT/prompt"; [ $DELIVER_ITEM = n0 ] && elapse 300; {WRITE}'
 
     run = world.iterate(items, agent, "--for", duration, mode="open-ended", grace="5m")
 
