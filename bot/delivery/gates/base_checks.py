@@ -90,7 +90,9 @@ def _with_followed(
     """
     snapshot, own = case.snapshot, list(commit.checks)
     counts = tally_on_base(case, own)
-    cancelled = set(map(_run_of, counts.blocked)) - set(map(_run_of, counts.pending))
+    cancelled = set(map(_run_of, counts.blocked)) - set(
+        map(_run_of, counts.pending + counts.failed)
+    )
     batched = snapshot.has_queue and not any(check.trigger == "push" for check in own)
 
     def joined(newer: Commit) -> list[Check]:
