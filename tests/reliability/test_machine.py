@@ -13,7 +13,7 @@ from bot.github import acts
 from bot.server import intake
 from tests.reliability.machine import SETTINGS, Deliveries, narrowed_to
 
-STORIES = int(os.environ.get("DELIVER_STORIES", "30"))
+STORIES = int(os.environ.get("DELIVER_STORIES", "40"))
 SEED = int(os.environ.get("DELIVER_STORY_SEED", "0"))
 TRUSTING = SimpleNamespace(new=hmac.new, compare_digest=lambda *_: True)
 
