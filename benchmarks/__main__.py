@@ -3,7 +3,7 @@
 import asyncio
 import sys
 
-from benchmarks import deliveries, fleet, intake
+from benchmarks import commands, deliveries, fleet, intake
 
 BENCHMARKS = {
     each.__name__: each
@@ -11,6 +11,7 @@ BENCHMARKS = {
         *(deliveries.requests, deliveries.unasked, deliveries.delay, deliveries.burst),
         *(intake.throughput, intake.memory),
         *(deliveries.huge, deliveries.line, fleet.sweeps, fleet.instances),
+        commands.commands,
     )
 }
 
