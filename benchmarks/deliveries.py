@@ -10,6 +10,7 @@ from bot.sandbox.model import PullRequest, Suite
 from bot.sandbox.ops import branches, issues, merging, reviews, workflows
 
 SAMPLES = 21
+RESOURCES = ("core", "graphql")
 
 
 async def _job_by_job(bench: Rig, suite: Suite, jobs: list[str]) -> None:
@@ -28,6 +29,8 @@ async def requests() -> AsyncIterator[Row]:
             await bench.start()
             await bench.quiet()
             bench.requests.clear()
+            quotas = [bench.sandbox.limits.quota(pull.repo.installation.id, r) for r in RESOURCES]
+            before = [quota.used for quota in quotas]
             (suite,) = await bench.waiting([pull], jobs)
             await _job_by_job(bench, suite, jobs)
             await until(lambda pull=pull: pull.merged)
@@ -38,7 +41,9 @@ async def requests() -> AsyncIterator[Row]:
             await until(lambda pull=pull: is_verified(pull))
             await bench.quiet()
             spent = bench.spent()
-        yield Row(f"Requests from command to verified, {count} jobs", str(spent), "12", spent <= 12)
+        rest, points = (quota.used - used for quota, used in zip(quotas, before, strict=True))
+        result = f"{spent} (quota: {rest} REST, {points} GraphQL points)"
+        yield Row(f"Requests from command to verified, {count} jobs", result, "12", spent <= 12)
 
 
 async def unasked() -> AsyncIterator[Row]:
