@@ -1,0 +1,28 @@
+"""What users stored with a release must open in every later one. Never edit these samples."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from bot.delivery.block import Seal, records_in
+from bot.delivery.policy_file import parse_policy
+
+HERE = Path(__file__).parent
+
+
+def test_a_signed_handoff_opens_whole():
+    text = (HERE / "handoff-v1.md").read_text()
+    stored = json.loads(*records_in(text))
+    del stored["signature"]
+
+    handoff = Seal([b"a-key-for-the-sample-of-the-stored-format"], 100007, 1).read(text)
+
+    assert json.loads(msgspec.json.encode(handoff)) == stored
+
+
+def test_a_policy_with_every_key_opens():
+    policy = parse_policy((HERE / "policy-v1.yml").read_text())
+
+    assert policy.for_base("release/1").review.approvals == 2
+    assert str(policy.merge.hours.timezone) == "Europe/Berlin"
