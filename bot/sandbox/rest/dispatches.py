@@ -86,8 +86,13 @@ def _artifact(artifact: Artifact) -> Json:
     }
 
 
-@route(f"GET {_ACTIONS}/artifacts/{{artifact_id}}/zip", "actions/download-artifact", "actions")
+@route(
+    f"GET {_ACTIONS}/artifacts/{{artifact_id}}/{{archive_format}}",
+    "actions/download-artifact",
+    "actions",
+)
 def download_artifact(request: Request) -> Reply:
+    found(request.call.path.endswith("/zip") or None)
     every = (each for run in dispatches.runs_of(request.repo) for each in run.artifacts)
     artifact = found(next((a for a in every if a.id == request.number("artifact_id")), None))
     if artifact.expired:
