@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: install demo test lint bench
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/runnable: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,redis]'
+	$(PIP) -e .
 	touch $@
 
-demo: install
+.venv/installed: .venv/runnable
+	$(PIP) -e '.[dev,redis]'
+	touch $@
+
+demo: .venv/runnable
 	$(BIN)/deliver demo
 
 test: install
