@@ -119,6 +119,8 @@ class Pass:
                 if not self.decision or self.decision.actions != [action]:
                     return True
                 handoff = self.decision.handoff
+                if not self._is_prepared(action, handoff) or self._trails(self.snapshot):
+                    return True
             return await self._act(action, handoff)
 
     async def _act(self, action: Action, handoff: Handoff) -> bool:
