@@ -65,15 +65,15 @@ class Neighbours:
         others += filter(None, await together(self.dependency(snapshot, n) for n in elsewhere))
         return tuple(filter(None, (place_of(other.handoff, other.number) for other in others)))
 
-    async def stand(self, snapshot: Snapshot, handoff: Handoff, was: Handoff | None) -> None:
+    async def stand(self, snapshot: Snapshot, handoff: Handoff | None, was: Handoff | None) -> None:
         """Put the cached line right for this pull request, and wake the next if it fell back."""
         if self._board is None:
             return
         number = snapshot.number
         place = place_of(handoff, number)
-        for base in {handoff.base, was.base if was else handoff.base}:
+        for base in {snapshot.base.name, *(each.base for each in (handoff, was) if each)}:
             page = _page(snapshot, base)
-            own = place if base == handoff.base else None
+            own = place if handoff and base == handoff.base else None
             noted = (await self._board.notes(page)).get(str(number))
             before = recall(noted, Place) or place_of(was, number)
             if own != before or (own and not noted):

@@ -146,6 +146,7 @@ class PullStore:
         """No delivery is open. Finish what a crash or a lost record left half done."""
         stored = self._found.handoff
         own = snapshot.head.own_check
+        await self._evidence.neighbours.stand(snapshot, None, stored)
         if not snapshot.has_label(LABEL):
             if own and not own.conclusion and not snapshot.is_open:
                 batch.end_check(own.id, CheckReport("CANCELLED", *check_run.CLOSED, snapshot.url))

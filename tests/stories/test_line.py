@@ -211,3 +211,14 @@ async def test_behind_is_noticed_where_github_only_says_blocked(world, green, pr
     await green.update_branch()
     await world.pass_ci(green.head)
     assert green.merged
+
+
+async def test_a_delivery_whose_record_is_lost_leaves_the_line(world, strict):
+    first, second = await line_up(world, 2)
+    async with world.together():
+        await first.edit("Nothing here.")
+        await first.delete_comment(first.status_comment, by="admin")
+        await first.close()
+
+    await world.pass_ci(second.head)
+    assert merged(world) == [2]
