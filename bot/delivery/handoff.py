@@ -193,6 +193,11 @@ class Handoff(Struct, kw_only=True, omit_defaults=True):
         return self.source.id if self.source else ""
 
     @property
+    def ending_id(self) -> str:
+        """Names its ending in a mark. One from before the merge does not end the verification."""
+        return f"{self.source_id}-merged" if self.merge else self.source_id
+
+    @property
     def started(self) -> datetime:
         return self.source.at if self.source else self.updated_at
 

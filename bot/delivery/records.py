@@ -44,7 +44,7 @@ def find_record(description: str, comments: Sequence[Comment], seal: Seal) -> Fo
     best = max(valid, key=lambda copy: (copy.revision, not copy.is_open))
     block = copies[-1]
     displaced = best.store == IN_DESCRIPTION and (not block or block.revision < best.revision)
-    if best.is_open and best.source_id in marked(comments, "closed"):
+    if best.is_open and best.ending_id in marked(comments, "closed"):
         best.close("stopped", "This delivery had already ended; an older record cannot revive it.")
         displaced = True
     return Found(best, problem, displaced)

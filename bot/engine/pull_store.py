@@ -54,6 +54,9 @@ class PullStore:
         self._found = found = find_record(snapshot.body, snapshot.comments, self._seal(snapshot))
         stored = found.handoff
         self._leaks = bool(stored and stored.store == IN_DESCRIPTION and would_leak(snapshot))
+        if draft and stored and not stored.merge and self._merged_under(draft, snapshot):
+            # Whatever another instance wrote during our merge call, that merge must be verified.
+            draft.revision = stored.revision
         if draft and draft.source_id and draft.revision == (stored.revision if stored else 0):
             stored = draft
         if stored and stored.is_open and found.problem:
@@ -69,6 +72,9 @@ class PullStore:
         if snapshot.is_open and any(reply.kind == "status" for reply in self._replies):
             self._onlooking = decide(snapshot, unasked, policy, now)
         return None
+
+    def _merged_under(self, draft: Handoff, snapshot: Snapshot) -> bool:
+        return bool(snapshot.merged and snapshot.merged.by == self.login and draft.method)
 
     def has_recorded(self, handoff: Handoff) -> bool:
         stored = self._found.handoff
@@ -138,7 +144,7 @@ class PullStore:
         if handoff != stored:
             in_description = handoff.store == IN_DESCRIPTION
             batch.describe(body, with_block(body, block) if in_description else without_block(body))
-        told = handoff.source_id in marked(snapshot.comments, "closed")
+        told = handoff.ending_id in marked(snapshot.comments, "closed")
         if not handoff.is_open and not told and (notice := comments.ending(decision)):
             batch.comment(notice)
 

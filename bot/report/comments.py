@@ -46,7 +46,7 @@ def ending(decision: Decision) -> str | None:
     handoff = decision.handoff
     if handoff.outcome in ("verified", "finished") and handoff.command.verb not in AGENT_VERBS:
         return None
-    header = mark("closed", [handoff.source_id]) + mark("answered", handoff.answered)
+    header = mark("closed", [handoff.ending_id]) + mark("answered", handoff.answered)
     mention = "" if handoff.actor.endswith("[bot]") else f"@{handoff.actor} "
     if handoff.outcome == "cancelled":
         return f"{header}{mention}{handoff.stop_detail} The bot will not merge this."

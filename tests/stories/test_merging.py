@@ -155,3 +155,26 @@ async def test_a_merge_of_another_head_is_stale(world, waiting):
         await waiting.merge()
 
     assert outcome(waiting) == "stopped" and "but this delivery was about" in waiting.replies[0]
+
+
+async def test_a_merge_is_verified_even_if_another_instance_stopped_it_too_late(world):
+    pr = await world.open_pr()
+    await world.start_ci(pr.head)
+    directive = await pr.authorize()
+    other = await world.add_server()
+    world.webhooks.targets.remove(f"{other.server.url}/webhook")
+
+    async def withdraw():
+        await pr.delete_comment(directive)
+        await other.server.sweep()
+        await other.idle()
+        assert outcome(pr) == "stopped"
+
+    world.before("mergePullRequest", withdraw)
+    await world.pass_ci(pr.head)
+    world.webhooks.targets.append(f"{other.server.url}/webhook")
+    await world.restart()
+    await world.fail_ci(pr.merge_commit)
+    await world.sweep()
+
+    assert outcome(pr) == "failed" and "verification failed" in pr.replies[-1]
