@@ -101,6 +101,10 @@ class Carried(Struct, frozen=True):
     heads: tuple[str, ...]
     approvals: tuple[str, ...]
 
+    def updates(self, head: str) -> tuple[str, ...]:
+        """The commits that those updates made."""
+        return (*self.heads[1:], head)
+
 
 class Prediction(Struct, frozen=True):
     """The tree of GitHub's test merge of the head onto one tip of the base."""

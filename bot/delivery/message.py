@@ -40,7 +40,7 @@ def commit_message(case: Case, method: Method) -> tuple[str | None, str | None]:
 
 def _own_commits(case: Case) -> list[Authored]:
     carried = case.handoff.carried
-    updates = (*carried.heads[1:], case.head) if carried else ()
+    updates = carried.updates(case.head) if carried else ()
     return [commit for commit in case.snapshot.commits if commit.sha not in updates]
 
 

@@ -40,7 +40,7 @@ def bot_objection(snapshot: Snapshot, policy: Rules, handoff: Handoff | None) ->
     allowed = allowed_updates(policy, bot)
     if not allowed or snapshot.fork:
         return f"Policy has no standing directive for {code(bot)} on this branch."
-    updates = (*handoff.carried.heads[1:], snapshot.head.sha) if handoff and handoff.carried else ()
+    updates = handoff.carried.updates(snapshot.head.sha) if handoff and handoff.carried else ()
     commits = [commit for commit in snapshot.commits if commit.sha not in updates]
     foreign = [commit.sha for commit in commits if commit.login != bot or not commit.attested]
     if foreign or len(snapshot.commits) < snapshot.commit_count:

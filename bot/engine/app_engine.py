@@ -21,7 +21,7 @@ from bot.engine.viewing import view
 from bot.engine.watch import Watch
 from bot.engine.work import Board, Key, Signal, recall
 from bot.github.auth import App
-from bot.github.errors import Forbidden, Refused, Unavailable
+from bot.github.errors import Forbidden, Refused, Unavailable, is_not_found
 from bot.github.reads import Gone, Reader
 from bot.report.view import View
 
@@ -78,7 +78,7 @@ class AppEngine:
                 raise Unavailable(str(error), PERMISSION_RETRY) from None
         except Refused as error:
             # Something that was there for the read was deleted before the write.
-            if any(each.get("type") == "NOT_FOUND" for each in error.errors):
+            if any(map(is_not_found, error.errors)):
                 raise Unavailable(str(error)) from None
             raise
 

@@ -44,3 +44,8 @@ class Refused(GitHubError):
 
 class Forbidden(Refused):
     """The App or token lacks a permission: "Resource not accessible by integration"."""
+
+
+def is_not_found(error: dict[str, Any]) -> bool:
+    """For one of GraphQL's error objects."""
+    return error.get("type") == "NOT_FOUND"

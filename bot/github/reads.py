@@ -12,7 +12,7 @@ from bot.delivery.snapshot import Commit, PolicyFile, Snapshot
 from bot.github.checks import Node, Us, commit_of
 from bot.github.client import GitHub
 from bot.github.documents import document
-from bot.github.errors import GitHubError, Refused, Unavailable
+from bot.github.errors import GitHubError, Refused, Unavailable, is_not_found
 from bot.github.snapshots import policy_file_of, snapshot_of
 
 T = TypeVar("T")
@@ -50,11 +50,7 @@ def means_absent(error: Node) -> bool:
     path = error.get("path") or ()
     if "rules" in path:
         return "Upgrade to GitHub" in error.get("message", "")
-    return "defaults" in path and error.get("type") == "NOT_FOUND"
-
-
-def _is_deleted(error: Node) -> bool:
-    return error.get("type") == "NOT_FOUND"
+    return "defaults" in path and is_not_found(error)
 
 
 class Landmarks(Struct):
@@ -92,9 +88,7 @@ class Reader:
             if "stackEntry" in str(error) and "stackEntry" in text:
                 _hosts_without_stacks.add(self.github.host)
                 return await self.repository(operation, **variables)
-            if any(
-                e.get("type") == "NOT_FOUND" and len(e.get("path", ())) <= 2 for e in error.errors
-            ):
+            if any(is_not_found(e) and len(e.get("path", ())) <= 2 for e in error.errors):
                 raise Gone(str(error)) from None
             raise
         if not data["repository"]:
@@ -158,7 +152,7 @@ class Reader:
         read = {node["id"] for node in nodes}
         if known and (ids := [id for id in dict.fromkeys(known.ids) if id not in read]):
             self.paged = True
-            found = await self.github.query(document("Landmarks"), {"ids": ids}, _is_deleted)
+            found = await self.github.query(document("Landmarks"), {"ids": ids}, is_not_found)
             nodes[:0] = filter(None, found["nodes"])
         ids = [n["id"] for n in nodes if n["viewerDidAuthor"] or may_hold_command(n["body"])]
         is_long = comments["pageInfo"]["hasPreviousPage"]

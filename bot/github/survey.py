@@ -8,13 +8,14 @@ from urllib.parse import quote
 
 import msgspec
 
+from bot.delivery.directive import may_hold_command
 from bot.delivery.names import LABEL
 from bot.github.client import GitHub
 from bot.github.documents import document
+from bot.github.errors import is_not_found
 
 TEXTS_A_QUERY = 20
 FINGERPRINTS_A_QUERY = 50
-_COMMAND = "/deliver"
 
 
 class Updated(NamedTuple):
@@ -104,7 +105,7 @@ def _mentions(connection: dict[str, Any], since: datetime) -> frozenset[str]:
     found = {
         text["id"]
         for text in recent
-        if text["at"] and not text["viewerDidAuthor"] and _COMMAND in text["body"].lower()
+        if text["at"] and not text["viewerDidAuthor"] and may_hold_command(text["body"])
     }
     # An open delivery whose label someone took off.
     found |= {t["id"] for t in texts if t["viewerDidAuthor"] and '"status": "open"' in t["body"]}
@@ -117,11 +118,10 @@ def _mentions(connection: dict[str, Any], since: datetime) -> frozenset[str]:
 async def _nodes(
     github: GitHub, operation: str, ids: Collection[str], batch: int
 ) -> list[dict[str, Any]]:
-    def gone(error: dict[str, Any]) -> bool:
-        return error.get("type") == "NOT_FOUND"
-
     wanted, found = list(ids), []
     for start in range(0, len(wanted), batch):
-        data = await github.query(document(operation), {"ids": wanted[start : start + batch]}, gone)
+        data = await github.query(
+            document(operation), {"ids": wanted[start : start + batch]}, is_not_found
+        )
         found += [node for node in data["nodes"] if node]
     return found

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import structlog
 
+from bot.delivery.orders import MAX_AGE
 from bot.engine.work import Board, Key, Signal
 from bot.github import survey
 from bot.github.auth import NoAccess
@@ -18,7 +19,6 @@ from bot.github.limits import Window
 
 log = structlog.get_logger()
 
-COMMAND_LIFE = timedelta(days=1)
 # Timestamps are whole seconds and replicas lag, so a change this fresh may hide another.
 UNSETTLED = timedelta(seconds=2)
 # Open deliveries read in full by one sweep, beyond those whose fingerprint changed.
@@ -129,7 +129,7 @@ class InstallationSweep:
         if changed_at := probe.changed_at or known.unsettled_at:
             await self._spend("graphql")
             now = self._github.now()
-            found = await survey.survey(self._github, name, now - COMMAND_LIFE)
+            found = await survey.survey(self._github, name, now - MAX_AGE)
             await self._track(name, found.active)
             others = [pull for pull in found.recent if pull.number not in found.active]
             known.seen = await self._notice(name, others, known.seen, now)
@@ -155,7 +155,7 @@ class InstallationSweep:
         if not changed:
             return seen
         await self._spend("graphql")
-        found = await survey.mentions(self._github, [p.id for p in changed], now - COMMAND_LIFE)
+        found = await survey.mentions(self._github, [p.id for p in changed], now - MAX_AGE)
         for pull in changed:
             key, mentions = Key(self._id, name, pull.number), found.get(pull.id, frozenset())
             if mentions - seen[pull.number].mentions:

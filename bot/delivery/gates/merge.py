@@ -38,7 +38,7 @@ def merge(case: Case, earlier: Sequence[Result]) -> Result:
     own = own or holds.spent_base(case) or line.cannot_catch_up(case)
     if own or not all(result.on_course for result in earlier):
         line.step_aside(case)
-        return own or _not_reached()
+        return own or _not_reached(case)
     shared = holds.freeze(case) or holds.hours(case) or holds.broken_base(case)
     if shared:
         _excuse_wait(case)
@@ -60,9 +60,9 @@ def _excuse_wait(case: Case) -> None:
         case.handoff.head_since = case.now.replace(microsecond=0)
 
 
-def _not_reached(case: Case | None = None) -> Result:
-    since = case and case.handoff.turn_since
-    turn_ends = after(since, case.policy.merge.turn_timeout.seconds) if case and since else None
+def _not_reached(case: Case) -> Result:
+    since = case.handoff.turn_since
+    turn_ends = after(since, case.policy.merge.turn_timeout.seconds) if since else None
     summary = f"{'First in line. ' if since else ''}Follows once gates 1 to 4 hold."
     return Result(Gate.MERGE, Verdict.NOT_REACHED, summary, revisit=turn_ends)
 
